@@ -1,0 +1,1 @@
+"""The other toolkits. Each module has the members of `benchmarks.race.Peer`."""
