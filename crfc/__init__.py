@@ -1,0 +1,29 @@
+"""Linear-chain conditional random fields: `read` data, `train` a `Tagger`, and `evaluate` it."""
+
+import _crfc
+
+__version__ = "0.1.0"
+
+if _crfc.INTERFACE != 1:
+    raise ImportError(
+        f"the compiled modules in {_crfc.__path__[0]} come from another version of crfc; "
+        "reinstall it"
+    )
+
+from crfc.api import evaluate, train
+from crfc.corpus.corpus import Corpus
+from crfc.corpus.reading import read
+from crfc.errors import DataError, Error, ModelError, TemplateError
+from crfc.tagger import Tagger
+
+__all__ = [
+    "Corpus",
+    "DataError",
+    "Error",
+    "ModelError",
+    "Tagger",
+    "TemplateError",
+    "evaluate",
+    "read",
+    "train",
+]

@@ -1,0 +1,1 @@
+"""Data files and the Corpus that they become."""

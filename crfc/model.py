@@ -1,0 +1,166 @@
+"""A trained model, as arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _crfc.decoding import Decoder
+from _crfc.hashing import key_of
+from _crfc.lattice import SLACK, Weights
+from _crfc.table import Table
+from crfc._arrays import Array, Floats, Offsets, offsets_of, ranges
+from crfc.features.extraction import Features
+from crfc.spans import Constraints, Tagset
+
+MAX_LABELS = 4096
+MAX_WEIGHT = 1e12  # with feature values bounded likewise, no float32 score can overflow
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each attribute's weights lie in one flat array.
+
+    The first `dense` attributes have whole rows of `width` weights. Attribute dense + r has
+    only the columns[offsets[r] : offsets[r + 1]], and those weights follow the whole rows.
+    """
+
+    width: int
+    dense: int
+    offsets: Offsets
+    columns: NDArray[np.uint32]
+
+    @classmethod
+    def whole(cls, rows: int, width: int) -> Self:
+        return cls(width, rows, np.zeros(1, np.int64), np.zeros(0, np.uint32))
+
+    @property
+    def rows(self) -> int:
+        return self.dense + len(self.offsets) - 1
+
+    @property
+    def size(self) -> int:
+        return self.dense * self.width + len(self.columns)
+
+    def row_sizes(self) -> Offsets:
+        return np.concatenate([np.full(self.dense, self.width), np.diff(self.offsets)])
+
+    def cells(self, rows: Array) -> tuple[Offsets, Offsets, Offsets]:
+        """For each weight of these rows: its index in `rows`, its column and its place."""
+        all_sizes = self.row_sizes()
+        sizes, starts = all_sizes[rows], offsets_of(all_sizes)[rows]
+        places = ranges(starts, sizes)
+        columns = places % self.width
+        sparse = places >= self.dense * self.width
+        columns[sparse] = self.columns[places[sparse] - self.dense * self.width]
+        return np.repeat(np.arange(len(rows)), sizes), columns, places
+
+    def view(self, weights: Floats) -> Weights:
+        """For the kernels. SLACK finite numbers must follow the last weight."""
+        return Weights(weights, self.width, self.dense, self.offsets, self.columns)
+
+
+@dataclass(frozen=True)
+class Rows:
+    layout: Layout
+    weights: Floats  # with SLACK zeros at the end
+
+    @classmethod
+    def zeros(cls, layout: Layout) -> Self:
+        return cls(layout, np.zeros(layout.size + SLACK, np.float32))
+
+    def to_dense(self, rows: Array, out: Floats | None = None) -> Floats:
+        """The chosen rows as a matrix. `out` must be all zeros."""
+        layout = self.layout
+        out = np.zeros((len(rows), layout.width), np.float32) if out is None else out
+        if layout.dense == layout.rows:
+            matrix = self.weights[: layout.size].reshape(-1, layout.width)
+            return matrix.take(rows, 0, out, "clip")  # the default mode would copy twice
+        index, columns, places = layout.cells(rows)
+        out[index, columns] = self.weights[places]
+        return out
+
+
+@dataclass(frozen=True)
+class Names:
+    """Name k is the UTF-8 in text[bounds[k] : bounds[k + 1]]."""
+
+    bounds: Offsets
+    text: NDArray[np.uint8]
+
+    def __iter__(self) -> Iterator[str]:
+        text = self.text.tobytes()
+        for start, end in pairwise(self.bounds.tolist()):
+            yield text[start:end].decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class KnownAttributes:
+    """The attributes that have weights. Their ids number the rows of every layer."""
+
+    table: Table
+    names: Names | None
+
+
+NO_ATTRIBUTES = KnownAttributes(Table.of(np.zeros(0, np.uint64)), None)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One linear chain."""
+
+    labels: tuple[str, ...]
+    scheme: str | None  # whose constraints apply
+    transitions: Floats  # L x L, to which any edge attributes add
+    state: Rows
+    edge: Rows
+
+    def decoder(self) -> Decoder:
+        return make_decoder(
+            self.transitions,
+            constraints_of(self.labels, self.scheme),
+            self.state.layout.view(self.state.weights),
+            self.edge.layout.view(self.edge.weights),
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    features: Features
+    state: KnownAttributes
+    edge: KnownAttributes
+    layers: tuple[Layer, ...]
+
+    def weights_of(self, attribute: str) -> dict[Any, float]:
+        (layer,) = self.layers
+        key = np.array([key_of(attribute.encode("utf-8", "surrogatepass"))], np.uint64)
+        found: list[tuple[Any, float]] = []
+        if (row := self.state.table.find(key))[0] >= 0:
+            found += zip(layer.labels, layer.state.to_dense(row)[0].tolist(), strict=True)
+        row = self.edge.table.find(key)
+        if row[0] >= 0 or attribute == "B":
+            matrix = layer.edge.to_dense(row) if row[0] >= 0 else layer.transitions
+            found += zip(product(layer.labels, repeat=2), matrix.ravel().tolist(), strict=True)
+        return {label: weight for label, weight in found if weight}
+
+    def without_names(self) -> Self:
+        state, edge = replace(self.state, names=None), replace(self.edge, names=None)
+        return replace(self, state=state, edge=edge)
+
+
+def constraints_of(labels: tuple[str, ...], scheme: str | None) -> Constraints | None:
+    tagset = Tagset.parse(labels) if scheme else None
+    return tagset.constraints(scheme) if tagset and scheme else None
+
+
+def make_decoder(
+    transitions: Floats, constraints: Constraints | None, state: Weights, edge: Weights
+) -> Decoder:
+    start = end = zeros = np.zeros(len(transitions), np.float32)
+    if constraints:
+        forbid, start, end = (np.where(ok, 0, -np.inf).astype(np.float32) for ok in constraints)
+        transitions = transitions + forbid
+    return Decoder(transitions, start, end, zeros, state, edge)

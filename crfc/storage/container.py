@@ -1,0 +1,88 @@
+"""A checksummed file of a JSON header and aligned arrays. docs/model-format.md specifies it."""
+
+import json
+import mmap
+import os
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from crfc._arrays import Array
+from crfc.errors import ModelError
+
+MAGIC = b"\x89crfc\r\n\x1a"
+VERSION = 1
+PREFIX = struct.Struct("<8sIIQQ")  # magic, version, header bytes, file bytes, checksum of the rest
+ALIGNMENT = 64
+MAX_HEADER = 1 << 26
+DTYPES = ("|u1", "<i4", "<u4", "<i8", "<u8", "<f4")
+
+
+def serialise(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[bytes | memoryview]:
+    """The file's bytes in pieces, without copying the arrays."""
+    listing = [[name, array.dtype.str, array.size] for name, array in arrays.items()]
+    text = json.dumps({**header, "arrays": listing}, separators=(",", ":")).encode()
+    if len(text) > MAX_HEADER:
+        raise ModelError(f"the labels and templates take more than {MAX_HEADER:,} bytes")
+    pieces: list[bytes | memoryview] = [text]
+    size = PREFIX.size + len(text)
+    for array in arrays.values():
+        pieces += [bytes(-size % ALIGNMENT), array.reshape(-1).view(np.uint8).data]
+        size += -size % ALIGNMENT + array.nbytes
+    checksum = xxhash.xxh3_64()
+    for piece in pieces:
+        checksum.update(piece)
+    return [PREFIX.pack(MAGIC, VERSION, len(text), size, checksum.intdigest()), *pieces]
+
+
+def read_file(path: str | os.PathLike[str], mapped: bool) -> Array:
+    with open(path, "rb") as file:
+        if not file.seekable():
+            return np.frombuffer(file.read(), np.uint8)
+        size = os.fstat(file.fileno()).st_size
+        check_prefix(file.read(PREFIX.size), size)  # before reading gigabytes of something else
+        if mapped:
+            return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        file.seek(0)
+        return np.fromfile(file, np.uint8)  # NumPy asks for huge pages, which speeds up tagging
+
+
+def check_prefix(prefix: bytes, actual_size: int) -> tuple[int, int]:
+    """Return the size of the header and the checksum."""
+    if not prefix or not MAGIC.startswith(prefix[: len(MAGIC)]):
+        raise ModelError("this is not a crfc model" if prefix else "the file is empty")
+    if len(prefix) < PREFIX.size:
+        raise ModelError(f"the model is truncated to {len(prefix)} bytes")
+    _, version, header_size, size, checksum = PREFIX.unpack(prefix)
+    if version > VERSION:
+        raise ModelError(
+            f"the model has format version {version}, and this release reads up to {VERSION}; "
+            "upgrade crfc"
+        )
+    if actual_size < size:
+        raise ModelError(f"the model is truncated: it has {actual_size:,} of {size:,} bytes")
+    if actual_size > size or version == 0 or header_size > MAX_HEADER:
+        raise ModelError("the model is damaged: its first bytes do not describe the file")
+    return header_size, checksum
+
+
+def parse(data: Array) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header, and views of the arrays. A malformed header raises ValueError or the like."""
+    header_size, checksum = check_prefix(data[: PREFIX.size].tobytes(), len(data))
+    if xxhash.xxh3_64_intdigest(data[PREFIX.size :].data) != checksum:
+        raise ModelError("the model is damaged: its checksum does not match")
+    at = PREFIX.size + header_size
+    header = json.loads(data[PREFIX.size : at].tobytes())
+    arrays = {}
+    for name, dtype, count in header["arrays"]:
+        if dtype not in DTYPES or type(count) is not int or count < 0:
+            raise ValueError(f"array {name!r} has no valid type and size")
+        at += -at % ALIGNMENT
+        arrays[name] = np.frombuffer(data, dtype, count, at)
+        at += arrays[name].nbytes
+    if at != len(data):
+        raise ValueError("the arrays do not fill the file")
+    return header, arrays

@@ -1,0 +1,124 @@
+"""Preconditioned L-BFGS, which with an L1 penalty is OWL-QN.
+
+The two-loop recursion runs on inner products, so the long vectors are read only twice an
+iteration: once to measure those products, and once to take the step.
+"""
+
+import math
+import os
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from _crfc.vector import QuasiNewton
+from crfc._arrays import Doubles, Floats
+from crfc.training.dual import warm_start
+from crfc.training.problem import Problem
+from crfc.training.progress import Progress
+
+MEMORY = 5
+BYTES_PER_WEIGHT = 4 * (6 + MEMORY)  # six vectors, and pairs of 16-bit ones
+# The full inverse diagonal would slow the directions in which overlapping attributes cancel.
+PRECONDITIONER_POWER = -0.6
+SUFFICIENT_DECREASE = 1e-4
+MAX_TRIALS = 12
+
+
+class History:
+    """The inner products of the remembered steps s and gradient changes y, by slot."""
+
+    def __init__(self) -> None:
+        self.order: list[int] = []  # the usable slots, oldest first
+        self.recorded = 0
+        self.sy, self.yy = np.zeros((MEMORY, MEMORY)), np.zeros((MEMORY, MEMORY))
+
+    def next_slot(self) -> int:
+        slot = self.recorded % MEMORY
+        self.recorded += 1
+        self.order = [other for other in self.order if other != slot]
+        return slot
+
+    @property
+    def slots(self) -> int:
+        return min(self.recorded, MEMORY)
+
+    def add(self, slot: int, products: Doubles) -> None:
+        self.sy[: self.slots, slot] = products[:, 2]
+        self.yy[: self.slots, slot] = self.yy[slot, : self.slots] = products[:, 3]
+        if self.sy[slot, slot] > 0 and self.yy[slot, slot] > 0:
+            self.order.append(slot)
+
+    def direction(self, products: Doubles, first_scale: float) -> Doubles:
+        """The coefficients of Dg, and of each slot's s and Dy, in the quasi-Newton step."""
+        order, sy, yy = self.order, self.sy, self.yy
+        scale = sy[order[-1], order[-1]] / yy[order[-1], order[-1]] if order else first_scale
+        alpha, gain = np.zeros(MEMORY), np.zeros(MEMORY)
+        for i in reversed(order):
+            alpha[i] = (products[i, 0] - (alpha * sy[i]).sum()) / sy[i, i]
+        for i in order:
+            y_times_step = scale * (products[i, 1] - (alpha * yy[i]).sum()) + (gain * sy[:, i]).sum()
+            gain[i] = alpha[i] - y_times_step / sy[i, i]
+        return np.append(-scale, np.column_stack([-gain, scale * alpha])[: self.slots])
+
+
+def remaining_decrease(objectives: list[float]) -> float:
+    """Estimate the distance to the optimum from the progress of the last two stretches."""
+    window = max(5, len(objectives) // 4)
+    if len(objectives) <= 2 * window:
+        return math.inf
+    earlier = objectives[-2 * window - 1] - objectives[-window - 1]
+    later = objectives[-window - 1] - objectives[-1]
+    # A geometric series, with room for the slowing down that is usual.
+    ratio = min(later / earlier, 0.9) if earlier > 0 else 0.9
+    return later * max(2 * ratio / (1 - ratio), 3)
+
+
+def train_lbfgs(
+    problem: Problem, weights: Floats, l1: float, l2: float, tolerance: float
+) -> Iterator[Progress]:
+    ridge = problem.per_weight(lambda rows: l2 / rows.copies)
+    yield from warm_start(problem, weights, ridge, l1, l2, tolerance)
+
+    loss, scale = problem.curvature(weights)
+    yield Progress("L-BFGS", weights, loss + problem.penalty(weights, ridge, l1))
+    scale += ridge
+    scale += np.float32(max(0, 0.1 - l2))
+    np.power(scale, PRECONDITIONER_POWER, out=scale)
+    point, trial = (weights, problem.zeros()), (problem.zeros(), problem.zeros())
+    objective = problem.penalty(weights, ridge, l1, point[1]) + problem.add_gradient(*point)
+    memory = np.empty((MEMORY, 2, problem.size), np.uint16)
+    history, objectives, slot = History(), [objective], -1
+
+    while True:
+        state = QuasiNewton(point, trial, scale, ridge, l1, memory)
+        sums = problem.sweep(partial(state.measure, history.slots, slot), 2 + 4 * history.slots)
+        products = sums[2:].reshape(-1, 4)
+        if slot >= 0:
+            history.add(slot, products)
+        # With an L2 penalty, g.(g / l2) / 2 is a proven bound on the distance to the optimum.
+        distance = min(remaining_decrease(objectives), sums[1] / 2 if l2 else math.inf)
+        if os.environ.get("V"): print(objective, sums[1] / 2, remaining_decrease(objectives))
+        converged = distance <= tolerance * (objective - distance) or sums[0] == 0
+        yield Progress("L-BFGS", point[0], objective, "converged" if converged else None)
+
+        # The first step has no curvature to go by, and aims at a small decrease.
+        mix = history.direction(products, min(0.02, 0.1 * objective / sums[0]))
+        for _ in range(MAX_TRIALS):
+            slope, penalty = problem.sweep(partial(state.advance, mix.astype(np.float32)), 2)
+            rise = math.inf
+            if slope < 0:
+                rise = float(penalty) + problem.add_gradient(*trial) - objective
+                if rise <= SUFFICIENT_DECREASE * slope:
+                    break
+                yield Progress("L-BFGS", point[0], objective)
+            # The minimum of the parabola through what is known, within limits.
+            mix *= np.clip(slope / (2 * (slope - rise)), 0.1, 0.5) if math.isfinite(rise) else 0.1
+        else:
+            if not history.order:
+                yield Progress("L-BFGS", point[0], objective, "precision limit")
+            history, slot = History(), -1
+            continue
+        point, trial, slot = trial, point, history.next_slot()
+        objective += rise
+        objectives.append(objective)

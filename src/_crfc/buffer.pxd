@@ -1,0 +1,17 @@
+cimport cython
+
+
+cdef enum:
+    ALIGNMENT = 64  # bytes: a cache line, and the widest vector
+
+
+@cython.final
+cdef class Buffer:
+    cdef void* allocation
+    cdef char* data
+    cdef Py_ssize_t size  # bytes in use
+    cdef Py_ssize_t capacity
+
+    cdef char* reserve(self, Py_ssize_t extra) except NULL nogil
+    cdef char* extend(self, Py_ssize_t extra) except NULL nogil
+    cdef int append(self, const void* source, Py_ssize_t size) except -1 nogil

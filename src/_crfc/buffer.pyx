@@ -1,0 +1,48 @@
+"""Growable memory, cheap enough to create in a call that takes microseconds."""
+
+cimport cython
+from cpython.buffer cimport PyBuffer_FillInfo
+from libc.stdlib cimport free, realloc
+from libc.string cimport memcpy, memmove
+
+
+@cython.final
+cdef class Buffer:
+    """Aligned bytes that `numpy.frombuffer` can view. They must not grow once viewed.
+
+    ALIGNMENT bytes past the end are always allocated, so a vector may reach over it.
+    """
+
+    def __dealloc__(self):
+        free(self.allocation)
+
+    def __getbuffer__(self, Py_buffer* view, int flags):
+        self.reserve(0)
+        PyBuffer_FillInfo(view, self, self.data, self.size, 0, flags)
+
+    cdef char* reserve(self, Py_ssize_t extra) except NULL nogil:
+        """Make room for `extra` more bytes, and return where they start."""
+        if self.data != NULL and self.size + extra <= self.capacity:
+            return self.data + self.size
+        cdef Py_ssize_t capacity = max(self.size + extra, 2 * self.capacity, 256)
+        cdef Py_ssize_t old_shift = self.data - <char*>self.allocation
+        cdef char* grown = <char*>realloc(self.allocation, capacity + 2 * ALIGNMENT)
+        if grown == NULL:
+            with gil:
+                raise MemoryError(f"cannot allocate {capacity:,} bytes")
+        self.allocation = grown
+        self.capacity = capacity
+        self.data = grown + (-<size_t>grown) % ALIGNMENT
+        if self.data != grown + old_shift:
+            memmove(self.data, grown + old_shift, self.size)
+        return self.data + self.size
+
+    cdef char* extend(self, Py_ssize_t extra) except NULL nogil:
+        """Grow by `extra` uninitialised bytes, and return where they start."""
+        cdef char* start = self.reserve(extra)
+        self.size += extra
+        return start
+
+    cdef int append(self, const void* source, Py_ssize_t size) except -1 nogil:
+        memcpy(self.extend(size), source, size)
+        return 0

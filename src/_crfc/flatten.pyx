@@ -1,0 +1,170 @@
+"""Feature dicts and lists to attributes, named as python-crfsuite names them.
+
+    ["a", "b"]          a = 1, b = 1          {"k": 0.5}          k = 0.5
+    {"k": "v"}          k:v = 1               {"k": True}         k = 1 (False: 0)
+    {"k": ["p", "q"]}   k:p = 1, k:q = 1      {"k": {"m": "v"}}   k:m:v = 1
+"""
+
+cimport cython
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from collections.abc import Mapping, Set
+
+from _crfc import InputError
+
+from _crfc.attributes cimport Attributes
+from _crfc.buffer cimport Buffer
+from _crfc.hashing cimport Digest, concatenate, digest, to_key
+from _crfc.table cimport Table, Vocabulary
+from _crfc.text cimport Text, as_list, utf8
+
+cdef enum:
+    MAX_DEPTH = 32
+
+# With weights bounded likewise, no float32 score can overflow.
+MAX_VALUE = 1e12
+cdef double max_value = MAX_VALUE
+cdef Digest COLON
+COLON = digest(":", 1)
+
+
+# The keys that lead to a value, innermost first.
+cdef struct Name:
+    const Name* parent
+    Text text
+    uint64_t value  # the hash of the whole name
+    int depth
+
+
+cdef int spell(const Name* name, Buffer out) except -1:
+    if name.parent:
+        spell(name.parent, out)
+        out.append(b":", 1)
+    return out.append(name.text.data, name.text.length)
+
+
+@cython.final
+cdef class Flattener:
+    cdef Attributes found
+    cdef Table table
+    cdef Vocabulary vocabulary
+    cdef Buffer keys, values, counts  # of the current sequence, awaiting one look-up
+    cdef Py_ssize_t sequence, position
+
+    cdef Attributes run(self, sequences):
+        cdef int64_t tokens = 0
+        cdef Py_ssize_t count, before
+        self.found = Attributes(Buffer(), True)
+        self.found.sequence_offsets.append(&tokens, sizeof(tokens))
+        self.keys, self.values, self.counts = Buffer(), Buffer(), Buffer()
+        self.values.reserve(0)
+        for sequence in sequences:
+            self.position = self.keys.size = self.values.size = self.counts.size = 0
+            for token in as_list(sequence, "a list of tokens", self.sequence, None):
+                before = self.keys.size
+                self.add_collection(NULL, token)
+                if self.table is None:
+                    self.found.end_token()
+                else:
+                    count = (self.keys.size - before) // sizeof(uint64_t)
+                    self.counts.append(&count, sizeof(count))
+                self.position += 1
+            if self.table is not None:
+                self.found.look_up(self.table, <uint64_t*>self.keys.data, <float*>self.values.data,
+                                   <Py_ssize_t*>self.counts.data, self.position)
+            tokens += self.position
+            self.found.sequence_offsets.append(&tokens, sizeof(tokens))
+            self.sequence += 1
+        return self.found
+
+    cdef int add_collection(self, const Name* parent, items) except -1:
+        if parent and parent.depth == MAX_DEPTH:
+            self.refuse(parent, f"nested more than {MAX_DEPTH} deep")
+        if type(items) is dict:
+            for key, value in (<dict>items).items():
+                self.add_item(parent, key, value)
+        elif type(items) is list or type(items) is tuple:
+            for key in items:
+                self.add_item(parent, key, True)
+        elif isinstance(items, Mapping):
+            self.add_collection(parent, dict(items))
+        elif isinstance(items, Set):
+            # A set's order changes from run to run, and with it the rounding of the scores.
+            self.add_collection(parent, sorted(items, key=str))
+        elif isinstance(items, (str, bytes)) or not hasattr(items, "__iter__"):
+            self.refuse(parent, f"expected {'a string, number, ' if parent else 'a '}dict or list "
+                                f"of features, found {type(items).__name__}")
+        else:
+            self.add_collection(parent, list(items))
+        return 0
+
+    cdef int add_item(self, const Name* parent, key, value) except -1:
+        cdef Name name
+        if type(key) is str or isinstance(key, str):
+            _owner = utf8(key, &name.text)
+        elif isinstance(key, bytes):
+            name.text = Text(<const char*>key, len(key))
+        else:
+            self.refuse(parent, f"expected a feature name, found {type(key).__name__} {key!r:.40}")
+        name.parent = parent
+        name.depth = parent.depth + 1 if parent else 0
+        name.value = concatenate(concatenate(parent.value, COLON) if parent else 0,
+                                 digest(name.text.data, name.text.length))
+        if value is True or value is False:
+            return self.emit(&name, value is True)
+        if type(value) is str:
+            return self.add_item(&name, value, True)
+        if type(value) is float or type(value) is int:
+            return self.add_number(&name, value)
+        if type(value) is not dict and type(value) is not list:
+            if isinstance(value, (str, bytes)):
+                return self.add_item(&name, value, True)
+            if hasattr(value, "__float__") and not getattr(value, "ndim", 0):
+                return self.add_number(&name, value)
+        return self.add_collection(&name, value)
+
+    cdef int add_number(self, const Name* name, value) except -1:
+        cdef double number = 0
+        try:
+            number = value
+        except (OverflowError, TypeError, ValueError) as error:
+            self.refuse(name, str(error))
+        if not fabs(number) <= max_value:
+            self.refuse(name, f"the value {number} is not a number between -{MAX_VALUE:g} and "
+                              f"{MAX_VALUE:g}")
+        return self.emit(name, <float>number)
+
+    cdef int emit(self, const Name* name, float value) except -1:
+        cdef uint64_t key = to_key(name.value)
+        if self.table is None:
+            (<int32_t*>self.found.ids.extend(sizeof(int32_t)))[0] = self.vocabulary.add(key)
+            (<float*>self.found.values.extend(sizeof(float)))[0] = value
+            if self.vocabulary.lacks_name():
+                spell(name, self.vocabulary.name_buffer)
+                self.vocabulary.end_name()
+        elif value != 0:
+            (<uint64_t*>self.keys.extend(sizeof(uint64_t)))[0] = key
+            (<float*>self.values.extend(sizeof(float)))[0] = value
+        return 0
+
+    cdef int refuse(self, const Name* name, str cause) except -1:
+        cdef Buffer spelt = Buffer()
+        if name:
+            spell(name, spelt)
+            cause = f"feature {bytes(spelt).decode(errors='replace')!r:.80}: {cause}"
+        raise InputError(cause, self.sequence, self.position)
+
+
+def look_up(sequences, Table table not None):
+    """The ids and values of the attributes that a model knows."""
+    cdef Flattener flattener = Flattener()
+    flattener.table = table
+    return flattener.run(sequences)
+
+
+def collect(sequences, Vocabulary vocabulary not None):
+    """The ids and values of all attributes, adding new ones to the vocabulary."""
+    cdef Flattener flattener = Flattener()
+    flattener.vocabulary = vocabulary
+    return flattener.run(sequences)

@@ -1,0 +1,142 @@
+"""Sweeps over a training set's attribute lists, made once before the first pass."""
+
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from _crfc.attributes cimport Attributes
+from _crfc.kernels cimport Lists
+from _crfc.table cimport Vocabulary
+
+
+cdef struct Tally:
+    uint64_t signature
+    int64_t count
+    double energy
+
+
+cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
+    x = (x ^ x >> 32) * 0xD6E8FEB86659FD93ULL
+    x = (x ^ x >> 32) * 0xD6E8FEB86659FD93ULL
+    return x ^ x >> 32
+
+
+def survey(Attributes attributes not None, const int64_t[::1] tokens, Py_ssize_t size):
+    """Group the attributes that have the same values on the same `tokens`.
+
+    Returns each attribute's group (-1 if absent), and each group's number of occurrences and
+    sum of squared values. Groups are numbered in order of appearance.
+    """
+    cdef Lists lists = attributes.lists_from(0)
+    cdef Vocabulary signatures = Vocabulary()
+    table = np.zeros(size + 1, [("signature", "u8"), ("count", "i8"), ("energy", "f8")])
+    groups = np.full(size, -1, np.int32)
+    members = np.empty(size, np.int32)
+    cdef Tally[::1] tallies = table
+    cdef int32_t[::1] group = groups, member = members
+    cdef Tally* tally
+    cdef Py_ssize_t n, k, found = 0
+    cdef uint64_t place
+    cdef uint32_t bits
+    cdef int32_t attribute
+    with nogil:
+        for n in range(tokens.shape[0]):
+            place = scramble(n + 1)
+            for k in range(lists.offsets[tokens[n]], lists.offsets[tokens[n] + 1]):
+                tally = &tallies[lists.ids[k]]
+                if tally.count == 0:
+                    member[found] = lists.ids[k]
+                    found += 1
+                tally.count += 1
+                if lists.values:
+                    memcpy(&bits, lists.values + k, sizeof(bits))
+                    tally.signature += scramble(place + bits)
+                    tally.energy += <double>lists.values[k] * lists.values[k]
+                else:
+                    tally.signature += place
+                    tally.energy += 1
+        for n in range(found):
+            attribute = member[n]
+            group[attribute] = signatures.add(tallies[attribute].signature)
+            member[group[attribute]] = attribute
+    table = table[members[: signatures.size]]
+    return groups, table["count"], table["energy"]
+
+
+def take(Attributes attributes not None, const int64_t[::1] tokens, const int32_t[::1] new_ids):
+    """The lists of `tokens` with ids replaced, less zero values and new ids below zero."""
+    cdef Lists lists = attributes.lists_from(0)
+    cdef Attributes taken = Attributes(attributes.sequence_offsets, lists.values != NULL)
+    cdef Py_ssize_t n, k, total = 0, kept = 0
+    cdef float* values = NULL
+    cdef int64_t* offsets
+    cdef int32_t* ids
+    cdef bint all_ones = True
+    with nogil:
+        for n in range(tokens.shape[0]):
+            total += lists.offsets[tokens[n] + 1] - lists.offsets[tokens[n]]
+        offsets = <int64_t*>taken.offsets.extend(tokens.shape[0] * sizeof(int64_t))
+        ids = <int32_t*>taken.ids.reserve(total * sizeof(int32_t))
+        if lists.values:
+            values = <float*>taken.values.reserve(total * sizeof(float))
+        for n in range(tokens.shape[0]):
+            for k in range(lists.offsets[tokens[n]], lists.offsets[tokens[n] + 1]):
+                ids[kept] = new_ids[lists.ids[k]]
+                if values == NULL:
+                    kept += ids[kept] >= 0
+                elif ids[kept] >= 0 and lists.values[k] != 0:
+                    values[kept] = lists.values[k]
+                    all_ones = all_ones and values[kept] == 1
+                    kept += 1
+            offsets[n] = kept
+    taken.ids.size = kept * sizeof(int32_t)
+    if all_ones:
+        taken.values = None
+    else:
+        taken.values.size = kept * sizeof(float)
+    return taken
+
+
+def token_norms(Attributes attributes not None, const int64_t[::1] starts,
+                const float[::1] gains, float[::1] norms):
+    """For the sequences that `starts` bounds, add to each token's norm
+
+        the sum over its attributes of gain * |value| * (the sum of |value| over the sequence).
+
+    By Cauchy-Schwarz, sum(norm * residual^2) then bounds the sequence's squared gradient,
+    with each attribute weighted by its gain.
+    """
+    cdef Lists lists = attributes.lists_from(0)
+    cdef float[::1] totals = np.zeros(gains.shape[0], np.float32)
+    cdef Py_ssize_t s, t, k
+    cdef float norm
+    with nogil:
+        for s in range(starts.shape[0] - 1):
+            for k in range(lists.offsets[starts[s]], lists.offsets[starts[s + 1]]):
+                totals[lists.ids[k]] += <float>fabs(lists.values[k]) if lists.values else 1
+            for t in range(starts[s], starts[s + 1]):
+                norm = 0
+                for k in range(lists.offsets[t], lists.offsets[t + 1]):
+                    norm += gains[lists.ids[k]] * totals[lists.ids[k]] * (
+                        <float>fabs(lists.values[k]) if lists.values else 1)
+                norms[t] += norm
+            for k in range(lists.offsets[starts[s]], lists.offsets[starts[s + 1]]):
+                totals[lists.ids[k]] = 0
+
+
+def take_strings(const int64_t[::1] bounds, const unsigned char[::1] text,
+                 const int64_t[::1] chosen):
+    """(bounds, text) of the chosen strings, where string k is text[bounds[k] : bounds[k + 1]]."""
+    cdef Py_ssize_t k
+    new_bounds = np.zeros(chosen.shape[0] + 1, np.int64)
+    np.cumsum(np.diff(bounds)[chosen], out=new_bounds[1:])
+    new_text = np.empty(new_bounds[chosen.shape[0]], np.uint8)
+    cdef const int64_t[::1] places = new_bounds
+    cdef unsigned char[::1] out = new_text
+    with nogil:
+        for k in range(chosen.shape[0]):
+            if places[k + 1] > places[k]:
+                memcpy(&out[places[k]], &text[bounds[chosen[k]]], places[k + 1] - places[k])
+    return new_bounds, new_text

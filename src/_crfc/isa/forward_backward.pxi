@@ -1,0 +1,213 @@
+# Scaled forward-backward in float32, which knows when it cannot be trusted.
+#
+# With e[t] = exp(state[t] - its maximum) and M = exp(transitions - their maximum):
+#
+#     alpha[t] = e[t] * (alpha[t-1] M) / sum(alpha[t-1])
+#     ahead[t] = (M beta[t+1]) / sum(beta[t+1])        beta[t] = e[t] * ahead[t]
+#     z[t] = sum(alpha[t] * ahead[t])                  P(y[t]) = alpha[t] * ahead[t] / z[t]
+#
+# A number that is positive but below FLOOR is raised to it, never rounded to zero, so no path
+# is lost and exact zeros mean "forbidden". Each raise adds at most FLOOR / z[t] to the total
+# probability. If some z[t] is below TRUSTED the kernel gives up, and the caller uses logarithms.
+
+from libc.math cimport INFINITY, log
+from libc.string cimport memcpy
+
+from _crfc.kernels cimport Chain
+from _crfc.simd cimport (
+    LANES,
+    v_add,
+    v_fma,
+    v_if_greater,
+    v_largest,
+    v_load,
+    v_load_first,
+    v_max,
+    v_min,
+    v_mul,
+    v_splat,
+    v_store,
+    v_store_first,
+    v_sub,
+    v_sum,
+    v_to_exponent,
+    vec,
+)
+
+cdef extern from *:
+    const float LOG_FLOOR "-60.0f"
+    const float FLOOR "8.7565e-27f"
+    const float TRUSTED "1e-17f"
+    # M is stored times 2^60, so that FLOOR * FLOOR is still a normal float.
+    const float HEADROOM "1152921504606846976.0f"
+
+cdef enum:
+    TOKENS_PER_SUM = 128  # keeps the rows in cache, and float32 sums short
+
+
+cdef inline vec floored_exp(vec x) noexcept nogil:
+    """exp(max(x, LOG_FLOOR)) for x <= 0, and 0 for -inf. Relative error about 2e-7."""
+    # Adding 1.5 * 2^23 rounds to an integer n, and leaves n + 127 in the low bits.
+    cdef vec rounder = v_splat(12582912 + 127)
+    cdef vec clipped = v_max(x, v_splat(LOG_FLOOR))
+    cdef vec shifted = v_fma(clipped, v_splat(1.4426950409), rounder)
+    cdef vec n = v_sub(shifted, rounder)
+    # exp(x) = 2^n * exp(r) with r = x - n log 2. The first part of log 2 multiplies exactly.
+    cdef vec r = v_fma(n, v_splat(-3.19461849e-5), v_fma(n, v_splat(-0.693115234375), clipped))
+    cdef vec series = v_fma(r, v_splat(1 / 720.0), v_splat(1 / 120.0))
+    series = v_fma(r, series, v_splat(1 / 24.0))
+    series = v_fma(r, series, v_splat(1 / 6.0))
+    series = v_fma(r, series, v_splat(0.5))
+    series = v_fma(r, series, v_splat(1))
+    series = v_fma(r, series, v_splat(1))
+    return v_if_greater(x, v_splat(-INFINITY), v_mul(series, v_to_exponent(shifted)), v_splat(0))
+
+
+cdef inline float largest_of(const float* row, Py_ssize_t size) noexcept nogil:
+    cdef vec top = v_load(row)
+    cdef Py_ssize_t v
+    for v in range(1, vectors_in(size)):
+        top = v_max(top, v_load(row + v * LANES))
+    return v_largest(top)
+
+
+cdef inline float exp_below_largest(const float* score, float* out, Py_ssize_t size,
+                                    float scale) noexcept nogil:
+    cdef float largest = largest_of(score, size)
+    cdef Py_ssize_t v
+    for v in range(vectors_in(size)):
+        v_store(out + v * LANES, v_mul(
+            v_splat(scale), floored_exp(v_sub(v_load(score + v * LANES), v_splat(largest)))))
+    return largest
+
+
+cdef float exponentiate(const float* score, float* factor, Py_ssize_t size) noexcept nogil:
+    """Turn a padded transition matrix into M, and return the maximum that was subtracted."""
+    return exp_below_largest(score, factor, size, HEADROOM)
+
+
+cdef inline float sum_of(const float* row, Py_ssize_t size) noexcept nogil:
+    cdef vec total = v_load(row)
+    cdef Py_ssize_t v
+    for v in range(1, vectors_in(size)):
+        total = v_add(total, v_load(row + v * LANES))
+    return v_sum(total)
+
+
+cdef inline float dot(const float* a, const float* b, Py_ssize_t size) noexcept nogil:
+    cdef vec total = v_splat(0)
+    cdef Py_ssize_t v
+    for v in range(vectors_in(size)):
+        total = v_fma(v_load(a + v * LANES), v_load(b + v * LANES), total)
+    return v_sum(total)
+
+
+cdef inline float emit(float* message, float previous_sum, const float* emission, float* out,
+                       Py_ssize_t stride) noexcept nogil:
+    """Normalise `message`, set out = emission * message with the floor, and return sum(out)."""
+    cdef vec scale = v_splat(1 / (previous_sum * HEADROOM))
+    cdef vec raw, e, floor, product, total = v_splat(0)
+    cdef Py_ssize_t v
+    for v in range(vectors_in(stride)):
+        raw, e = v_load(message + v * LANES), v_load(emission + v * LANES)
+        floor = v_if_greater(v_min(raw, e), v_splat(0), v_splat(FLOOR), v_splat(0))
+        raw = v_mul(raw, scale)
+        product = v_max(v_mul(raw, e), floor)
+        v_store(message + v * LANES, raw)
+        v_store(out + v * LANES, product)
+        total = v_add(total, product)
+    return v_sum(total)
+
+
+cdef inline void recurse(Chain* chain) noexcept nogil:
+    """Fill alpha, beta and `ahead`, which is kept where the marginals will go."""
+    cdef Py_ssize_t T = chain.length, L = chain.labels, S = chain.stride
+    cdef Py_ssize_t t, u, i, step = chain.transitions.step
+    cdef const float* factor = chain.transitions.factor
+    cdef float* alpha = chain.alpha
+    cdef float* beta = chain.beta
+    cdef float* ahead = chain.marginal
+    memcpy(alpha, chain.emission, S * sizeof(float))
+    memcpy(beta + (T - 1) * S, chain.emission + (T - 1) * S, S * sizeof(float))
+    for i in range(S):
+        ahead[(T - 1) * S + i] = 1
+    cdef float alpha_sum = sum_of(alpha, S), beta_sum = sum_of(beta + (T - 1) * S, S)
+    chain.alpha_sum[0] = alpha_sum
+    # Each direction waits on its own last step, so running both at once fills the gaps.
+    for t in range(1, T):
+        u = T - 1 - t
+        combine(SUM_PRODUCT, matrix_rows(factor + t * step, S, alpha + (t - 1) * S, 1, L), S,
+                alpha + t * S)
+        if step == 0:
+            combine(SUM_PRODUCT,
+                    matrix_rows(chain.transitions.factor_into, S, beta + (u + 1) * S, 1, L), S,
+                    ahead + u * S)
+        else:
+            for i in range(S):
+                ahead[u * S + i] = (
+                    dot(factor + (u + 1) * step + i * S, beta + (u + 1) * S, S) if i < L else 0)
+        alpha_sum = emit(alpha + t * S, alpha_sum, chain.emission + t * S, alpha + t * S, S)
+        beta_sum = emit(ahead + u * S, beta_sum, chain.emission + u * S, beta + u * S, S)
+        chain.alpha_sum[t] = alpha_sum
+
+
+cdef bint forward_backward(Chain* chain, double* log_z) noexcept nogil:
+    """Set the marginals and log Z of a chain with T >= 1. False if float32 was not enough."""
+    cdef Py_ssize_t t, v, at, T = chain.length, S = chain.stride
+    cdef double product = 1
+    cdef double total = chain.transitions.shift * (1 if chain.transitions.step else T - 1)
+    cdef float* alpha = chain.alpha
+    cdef float* beta = chain.beta
+    cdef float* marginal = chain.marginal
+    cdef float z
+    cdef vec scale, pair_scale
+    for t in range(T):
+        total += exp_below_largest(chain.state + t * S, chain.emission + t * S, S, 1)
+    recurse(chain)
+    for t in range(T):
+        z = dot(alpha + t * S, marginal + t * S, S)
+        if not z > TRUSTED:
+            return False
+        # Rescaled, beta gives P(y[t-1] = i, y[t] = j) = alpha[t-1][i] * M[i][j] * beta[t][j].
+        scale = v_splat(1 / z)
+        pair_scale = v_splat(1 / (z * chain.alpha_sum[t - 1]) if t else 0)
+        for v in range(vectors_in(S)):
+            at = t * S + v * LANES
+            v_store(marginal + at, v_mul(v_mul(v_load(marginal + at), scale), v_load(alpha + at)))
+            v_store(beta + at, v_mul(v_load(beta + at), pair_scale))
+        product *= chain.alpha_sum[t]
+        if not 1e-200 < product < 1e200:
+            total += log(product)
+            product = 1
+    log_z[0] = total + log(product)
+    return True
+
+
+cdef void add_pairs(Chain* chain, float weight, float* pairs) noexcept nogil:
+    """After forward_backward, add weight * P(y[t-1], y[t]) to unpadded L x L matrices.
+
+    With shared transitions there is one matrix, and M is factored out of the sum over t.
+    Otherwise token t has matrix t.
+    """
+    cdef Py_ssize_t T = chain.length, L = chain.labels, S = chain.stride
+    cdef Py_ssize_t i, v, count, t = 1, step = chain.transitions.step
+    cdef float* total = chain.emission  # no longer needed
+    cdef const float* factor
+    cdef float* out
+    cdef vec term
+    cdef int lanes
+    while t < T:
+        count = 1 if step else min(T - t, TOKENS_PER_SUM)
+        for i in range(L):
+            combine(SUM_PRODUCT,
+                    matrix_rows(chain.beta + t * S, S, chain.alpha + (t - 1) * S + i, S, count),
+                    S, total)
+            factor = chain.transitions.factor + t * step + i * S
+            out = pairs + ((t * L if step else 0) + i) * L
+            for v in range(vectors_in(L)):
+                lanes = lanes_in(L, v)
+                term = v_mul(v_mul(v_load(factor + v * LANES), v_splat(1 / HEADROOM)),
+                             v_load(total + v * LANES))
+                v_store_first(out + v * LANES, v_fma(
+                    term, v_splat(weight), v_load_first(out + v * LANES, lanes)), lanes)
+        t += count

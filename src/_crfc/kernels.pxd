@@ -1,0 +1,115 @@
+# What the kernels in isa/ take and offer. T counts tokens and L labels.
+# Kernels work on pointers, and neither allocate nor raise.
+
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+
+
+# List r is ids[offsets[r] : offsets[r + 1]]: a token's attributes, or an attribute's tokens.
+cdef struct Lists:
+    const int64_t* offsets
+    const int32_t* ids
+    const float* values  # parallel to ids; NULL when all are 1
+    int64_t size  # of `ids`, so that prefetching can run on into the next sequence
+
+
+# One row of `width` weights per attribute: L for state attributes, L * L for edge attributes.
+# The first `dense` rows are whole. Row dense + r keeps only the columns listed in
+# columns[offsets[r] : offsets[r + 1]], and those weights follow the dense rows.
+# A vector of finite floats must be readable past the last weight.
+cdef struct Rows:
+    float* weights
+    Py_ssize_t width
+    Py_ssize_t dense
+    const int64_t* offsets  # NULL when every row is whole
+    const uint32_t* columns
+
+
+# Transition matrices have L rows of `stride` floats: [i][j] is from label i to label j.
+cdef struct Transitions:
+    float* score  # padded with -inf
+    float* factor  # exp(score - largest score), scaled as forward_backward.pxi explains
+    float* score_into  # the transposes, when one matrix serves every position
+    float* factor_into
+    Py_ssize_t step  # floats from the matrix into token t to the one into t + 1; 0 if shared
+    double shift  # the largest score of the shared matrix, or the sum of each matrix's
+
+
+# One sequence's lattice. Per-token arrays have T rows of `stride` floats.
+cdef struct Chain:
+    Py_ssize_t length
+    Py_ssize_t labels
+    Py_ssize_t stride  # L rounded up to whole vectors
+    Transitions transitions
+    float* state  # input scores, padded with -inf
+    float* best  # after viterbi: the best score of a prefix that ends in each label
+    float* marginal  # after forward_backward
+    float* emission
+    float* alpha
+    float* beta
+    float* alpha_sum  # T floats
+
+
+cpdef enum Rule:
+    ACCUMULATE
+    DUAL
+
+
+# How a batch's gradient changes the model; update.pxi has the formulas. Every per-weight
+# array is laid out like the weights.
+cdef struct Update:
+    Rule rule
+    float* sums  # per weight
+    const float* ridge  # per attribute: the strength of the L2 penalty
+    const float* pace  # per attribute
+    float l1
+
+
+# A batch seen from the other side: entry e is one attribute, and list e its tokens.
+cdef struct Entries:
+    const int32_t* attributes
+    Lists tokens
+
+
+# Where a sequence's new residuals stand against its stored ones.
+cdef struct Distance:
+    double divergence
+    double movement
+
+
+# A stretch of the L-BFGS state, a whole number of vectors long.
+cdef struct Iterate:
+    Py_ssize_t size
+    float* weights
+    float* gradient  # of the smooth part
+    float* other_weights  # the previous point, or the trial point
+    float* other_gradient
+    const float* scale  # the diagonal preconditioner
+    const float* ridge  # per weight
+    float l1
+    uint16_t* history  # bfloat16; slot k has s at 2k * spacing and y at (2k + 1) * spacing
+    Py_ssize_t spacing
+
+
+cdef struct Kernels:
+    int lanes
+    void (*score_rows)(const Rows* rows, const Lists* lists, Py_ssize_t count,
+                       const float* base, float* out, Py_ssize_t stride) noexcept nogil
+    float (*exponentiate)(const float* score, float* factor, Py_ssize_t size) noexcept nogil
+    bint (*forward_backward)(Chain* chain, double* log_z) noexcept nogil
+    void (*add_pairs)(Chain* chain, float weight, float* pairs) noexcept nogil
+    void (*viterbi)(Chain* chain) noexcept nogil
+    void (*backtrack)(const Chain* chain, Py_ssize_t known, int32_t* path) noexcept nogil
+    Distance (*distance)(const Chain* chain, float weight, const float* residuals,
+                         const float* stored, const float* norms) noexcept nogil
+    void (*blend)(float* residuals, Py_ssize_t stride, float* stored, Py_ssize_t width,
+                  Py_ssize_t count, float share) noexcept nogil
+    void (*update_rows)(const Rows* rows, const Entries* entries, Py_ssize_t first,
+                        Py_ssize_t last, const float* residuals, Py_ssize_t stride,
+                        const Update* update, float* scratch) noexcept nogil
+    double (*penalise)(const float* weights, const float* ridge, float l1, float* gradient,
+                       Py_ssize_t size) noexcept nogil
+    void (*measure)(const Iterate* iterate, int slots, int newest, double* out) noexcept nogil
+    double (*advance)(const Iterate* iterate, int slots, const float* mix) noexcept nogil
+
+
+cdef const Kernels* active() noexcept nogil

@@ -1,0 +1,42 @@
+cimport cython
+from libc.stdint cimport int32_t
+
+from _crfc.buffer cimport Buffer
+from _crfc.kernels cimport Chain, Rows, Transitions
+
+
+cdef Py_ssize_t padded(Py_ssize_t width) noexcept nogil
+
+
+@cython.final
+cdef class Weights:
+    cdef Rows rows
+    cdef object arrays
+
+
+@cython.final
+cdef class Matrix:
+    cdef Buffer memory
+    cdef Py_ssize_t labels
+    cdef Transitions transitions
+
+    cdef void set(self, const float* scores) noexcept nogil
+
+
+@cython.final
+cdef class Lattice:
+    cdef Chain chain
+    cdef Buffer token_memory, edge_memory, log_memory
+    cdef bint summing
+    cdef float* edge_scores  # L * L floats, unpadded, for `set_edge`
+
+    cdef int resize(self, Py_ssize_t length, Matrix shared) except -1 nogil
+    cdef void set_edge(self, Py_ssize_t t) noexcept nogil
+    cdef double infer(self, float weight, float* pairs) except? 1e300 nogil
+    cdef double path_score(self, const int32_t* path) noexcept nogil
+
+
+cdef inline void add_row(float* row, const float* addend, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(width):
+        row[i] += addend[i]

@@ -1,0 +1,177 @@
+"""The memory that the kernels work in, and the exact fallback for forward-backward."""
+
+cimport cython
+from libc.math cimport INFINITY, exp, log
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memcpy
+
+from _crfc.buffer cimport Buffer
+from _crfc.kernels cimport Chain, Kernels, Rows, Transitions, active
+from _crfc.simd cimport flush_denormals, restore_denormals
+
+cdef const Kernels* kernels = active()
+
+SLACK = 16  # floats that must follow the last weight: the widest vector
+
+
+cdef Py_ssize_t padded(Py_ssize_t width) noexcept nogil:
+    return (width + kernels.lanes - 1) // kernels.lanes * kernels.lanes
+
+
+@cython.final
+cdef class Weights:
+    """A `Rows` view of arrays that the caller has validated."""
+
+    def __init__(self, const float[::1] weights, Py_ssize_t width, Py_ssize_t dense,
+                 const int64_t[::1] offsets, const uint32_t[::1] columns):
+        assert weights.shape[0] >= dense * width + columns.shape[0] + SLACK
+        self.arrays = (weights, offsets, columns)
+        self.rows = Rows(<float*>&weights[0], width, dense, NULL, NULL)
+        if offsets.shape[0] > 1:
+            self.rows.offsets = &offsets[0]
+        if columns.shape[0]:
+            self.rows.columns = &columns[0]
+
+
+cdef void pad_matrix(const float* scores, Py_ssize_t labels, float* out) noexcept nogil:
+    cdef Py_ssize_t i, j, stride = padded(labels)
+    for i in range(labels):
+        memcpy(out + i * stride, scores + i * labels, labels * sizeof(float))
+        for j in range(labels, stride):
+            out[i * stride + j] = -INFINITY
+
+
+@cython.final
+cdef class Matrix:
+    """One transition matrix for every position, in the four forms that the kernels read."""
+
+    def __cinit__(self, Py_ssize_t labels):
+        cdef Py_ssize_t k, size = labels * padded(labels)
+        self.labels = labels
+        self.memory = Buffer()
+        cdef float* start = <float*>self.memory.extend(4 * size * sizeof(float))
+        self.transitions = Transitions(start, start + size, start + 2 * size, start + 3 * size, 0, 0)
+        for k in range(size):
+            self.transitions.score_into[k] = -INFINITY
+
+    cdef void set(self, const float* scores) noexcept nogil:
+        cdef Py_ssize_t i, j, L = self.labels, S = padded(self.labels)
+        cdef Transitions* matrix = &self.transitions
+        pad_matrix(scores, L, matrix.score)
+        for i in range(L):
+            for j in range(L):
+                matrix.score_into[j * S + i] = scores[i * L + j]
+        matrix.shift = kernels.exponentiate(matrix.score, matrix.factor, L * S)
+        kernels.exponentiate(matrix.score_into, matrix.factor_into, L * S)
+
+
+@cython.final
+cdef class Lattice:
+    """Scratch for one sequence at a time. Only a `summing` one can `infer`."""
+
+    def __cinit__(self, Py_ssize_t labels, bint summing):
+        self.chain.labels, self.chain.stride, self.summing = labels, padded(labels), summing
+        self.token_memory, self.edge_memory, self.log_memory = Buffer(), Buffer(), Buffer()
+
+    cdef int resize(self, Py_ssize_t length, Matrix shared) except -1 nogil:
+        """Begin a sequence. Without a `shared` matrix, call `set_edge` for each t >= 1."""
+        cdef Chain* chain = &self.chain
+        cdef Py_ssize_t size = length * chain.stride, step = chain.labels * chain.stride
+        cdef float* start = <float*>self.token_memory.reserve(
+            (5 * size + length if self.summing else 2 * size) * sizeof(float))
+        chain.length, chain.state, chain.best = length, start, start + size
+        if self.summing:
+            chain.alpha, chain.beta, chain.emission = start + size, start + 2 * size, start + 3 * size
+            chain.marginal, chain.alpha_sum = start + 4 * size, start + 5 * size
+        if shared is not None:
+            chain.transitions = shared.transitions
+        else:
+            start = <float*>self.edge_memory.reserve(
+                (1 + self.summing) * length * step * sizeof(float))
+            chain.transitions = Transitions(start, start + length * step, NULL, NULL, step, 0)
+            self.edge_scores = start  # no transition leads into token 0
+        return 0
+
+    cdef void set_edge(self, Py_ssize_t t) noexcept nogil:
+        """Make `edge_scores` the transitions into token t."""
+        cdef Transitions* edges = &self.chain.transitions
+        pad_matrix(self.edge_scores, self.chain.labels, edges.score + t * edges.step)
+        if self.summing:
+            edges.shift += kernels.exponentiate(
+                edges.score + t * edges.step, edges.factor + t * edges.step, edges.step)
+
+    cdef double infer(self, float weight, float* pairs) except? 1e300 nogil:
+        """Set the marginals, add to `pairs` (unless NULL) as `add_pairs` does, and return log Z.
+
+        That is -inf, and nothing else is defined, if every path is forbidden.
+        """
+        cdef double log_z
+        cdef unsigned mode = flush_denormals()
+        cdef bint trusted = kernels.forward_backward(&self.chain, &log_z)
+        if trusted and pairs:
+            kernels.add_pairs(&self.chain, weight, pairs)
+        restore_denormals(mode)
+        if trusted:
+            return log_z
+        return infer_with_logarithms(&self.chain, weight, pairs, <double*>self.log_memory.reserve(
+            (self.chain.length + 2) * self.chain.labels * sizeof(double)))
+
+    cdef double path_score(self, const int32_t* path) noexcept nogil:
+        cdef const Chain* chain = &self.chain
+        cdef Py_ssize_t t, S = chain.stride
+        cdef double score = chain.state[path[0]]
+        for t in range(1, chain.length):
+            score += <double>chain.state[t * S + path[t]] + chain.transitions.score[
+                t * chain.transitions.step + path[t - 1] * S + path[t]]
+        return score
+
+
+cdef double log_sum_exp(const double* a, const float* b, Py_ssize_t b_step,
+                        Py_ssize_t count) noexcept nogil:
+    """log of the sum over i of exp(a[i] + b[i * b_step])."""
+    cdef double total = 0, top = -INFINITY
+    cdef Py_ssize_t i
+    for i in range(count):
+        top = max(top, a[i] + b[i * b_step])
+    for i in range(count):
+        if a[i] + b[i * b_step] > top - 40:
+            total += exp(a[i] + b[i * b_step] - top)
+    return top + log(total)
+
+
+cdef double infer_with_logarithms(Chain* chain, float weight, float* pairs,
+                                  double* scratch) noexcept nogil:
+    """Forward-backward in float64 log space: slow, but right for scores of any size."""
+    cdef Py_ssize_t t, i, j, T = chain.length, L = chain.labels, S = chain.stride
+    cdef Py_ssize_t step = chain.transitions.step
+    cdef double* alpha = scratch
+    cdef double* ahead = scratch + T * L  # the score of all that follows token t
+    cdef double* beta = ahead + L  # the same with token t's own score
+    cdef const float* matrix
+    cdef double log_z, log_p
+    cdef float zero = 0
+    for t in range(T):
+        matrix = chain.transitions.score + t * step
+        for j in range(L):
+            alpha[t * L + j] = chain.state[t * S + j] + (
+                log_sum_exp(alpha + (t - 1) * L, matrix + j, S, L) if t else 0)
+    log_z = log_sum_exp(alpha + (T - 1) * L, &zero, 0, L)
+    if log_z == -INFINITY:
+        return log_z
+    for j in range(L):
+        ahead[j] = 0
+    for t in range(T - 1, -1, -1):
+        for j in range(S):
+            chain.marginal[t * S + j] = exp(alpha[t * L + j] + ahead[j] - log_z) if j < L else 0
+        if t == 0:
+            break
+        matrix = chain.transitions.score + t * step
+        for j in range(L):
+            beta[j] = ahead[j] + chain.state[t * S + j]
+        for i in range(L):
+            ahead[i] = log_sum_exp(beta, matrix + i * S, 1, L)
+            if pairs and alpha[(t - 1) * L + i] + ahead[i] - log_z > -40:
+                for j in range(L):
+                    log_p = alpha[(t - 1) * L + i] + matrix[i * S + j] + beta[j] - log_z
+                    pairs[((t * L if step else 0) + i) * L + j] += weight * exp(log_p)
+    return log_z

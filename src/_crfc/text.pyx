@@ -1,0 +1,140 @@
+"""Sequences of rows of strings, packed so that they can be read without the GIL."""
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+from collections.abc import Mapping, Set
+
+import numpy as np
+
+from _crfc import InputError
+
+from _crfc.buffer cimport Buffer
+from _crfc.hashing cimport digest, to_key
+from _crfc.table cimport Vocabulary
+
+
+cdef str to_str(Text text):
+    return PyUnicode_DecodeUTF8(text.data, text.length, "surrogatepass")
+
+
+cdef object as_list(object items, str expected, Py_ssize_t sequence, object token):
+    """Accept any ordered collection that is not text."""
+    if type(items) is list or type(items) is tuple:
+        return items
+    if isinstance(items, (str, bytes, Mapping, Set)) or not hasattr(items, "__iter__"):
+        raise InputError(f"expected {expected}, found {type(items).__name__}", sequence, token)
+    return list(items)
+
+
+@cython.final
+cdef class Cells:
+    """A table of tokens by columns, cut into sequences."""
+
+    def __cinit__(self, Py_ssize_t columns):
+        cdef int64_t zero = 0
+        self.columns = columns
+        self.text, self.bounds, self.offsets = Buffer(), Buffer(), Buffer()
+        self.text.reserve(0)
+        self.bounds.append(&zero, sizeof(zero))
+        self.offsets.append(&zero, sizeof(zero))
+
+    cdef int add_cell(self, Text cell) except -1 nogil:
+        cdef Py_ssize_t start = self.text.size
+        if start + cell.length > self.text.capacity:
+            self.text.reserve(cell.length)
+        if self.bounds.size + 8 > self.bounds.capacity:
+            self.bounds.reserve(8)
+        memcpy(self.text.data + start, cell.data, cell.length)
+        self.text.size = (<int64_t*>(self.bounds.data + self.bounds.size))[0] = start + cell.length
+        self.bounds.size += 8
+        return 0
+
+    cdef int end_sequence(self) except -1 nogil:
+        cdef int64_t end = self.tokens
+        self.sequences += 1
+        return self.offsets.append(&end, sizeof(end))
+
+    def select(self, const int64_t[::1] sequences, const int64_t[::1] columns):
+        """A copy of these sequences and columns, in the given order."""
+        cdef Cells chosen = Cells(columns.shape[0])
+        cdef const int64_t* offsets = <int64_t*>self.offsets.data
+        cdef Py_ssize_t s, token, c
+        with nogil:
+            for s in range(sequences.shape[0]):
+                for token in range(offsets[sequences[s]], offsets[sequences[s] + 1]):
+                    for c in range(columns.shape[0]):
+                        chosen.add_cell(cell_at(self, token, columns[c]))
+                    chosen.tokens += 1
+                chosen.end_sequence()
+        return chosen
+
+    def rows(self, Py_ssize_t sequence):
+        """One sequence as a list of tuples."""
+        cdef const int64_t* offsets = <int64_t*>self.offsets.data
+        cdef Py_ssize_t token, c
+        if not 0 <= sequence < self.sequences:
+            raise IndexError(sequence)
+        return [
+            tuple([to_str(cell_at(self, token, c)) for c in range(self.columns)])
+            for token in range(offsets[sequence], offsets[sequence + 1])
+        ]
+
+    def distinct(self, Py_ssize_t column):
+        """(a column's distinct strings in order of appearance, each token's index in them)."""
+        cdef Vocabulary seen = Vocabulary()
+        indices = np.empty(self.tokens, np.int32)
+        cdef int32_t[::1] index = indices
+        cdef Py_ssize_t token
+        cdef Text cell
+        with nogil:
+            for token in range(self.tokens):
+                cell = cell_at(self, token, column)
+                index[token] = seen.add(to_key(digest(cell.data, cell.length).value))
+                if seen.lacks_name():
+                    seen.name_buffer.append(cell.data, cell.length)
+                    seen.end_name()
+        cdef const int64_t* bounds = <int64_t*>seen.bound_buffer.data
+        strings = [
+            to_str(Text(seen.name_buffer.data + bounds[token], bounds[token + 1] - bounds[token]))
+            for token in range(seen.size)
+        ]
+        return strings, indices
+
+
+cdef inline int add_string(Cells cells, object string, Py_ssize_t position) except -1:
+    cdef Text text
+    if type(string) is not str and not isinstance(string, str):
+        raise InputError(f"expected a string, found {type(string).__name__} {string!r:.40}",
+                         cells.sequences, position)
+    _owner = utf8(string, &text)
+    return cells.add_cell(text)
+
+
+def pack_rows(sequences, Py_ssize_t columns, bint exact):
+    """Pack the first `columns` cells of each row. A string is a row of one cell.
+
+    Rows may be wider unless `exact`, but within a sequence all must be equally wide.
+    """
+    cdef Cells cells = Cells(columns)
+    cdef Py_ssize_t position, width, c, first_width = 0
+    for sequence in sequences:
+        position = 0
+        for row in as_list(sequence, "a list of tokens", cells.sequences, None):
+            if type(row) is not tuple and type(row) is not list:
+                row = (row,) if isinstance(row, str) else as_list(
+                    row, "a string or a row of strings", cells.sequences, position)
+            width = len(row)
+            if position == 0:
+                first_width = columns if exact else max(width, columns)
+            if width != first_width:
+                raise InputError(f"expected {first_width} columns, found {width}",
+                                 cells.sequences, position)
+            for c in range(columns):
+                add_string(cells, (<tuple>row)[c] if type(row) is tuple else row[c], position)
+            position += 1
+        cells.tokens += position
+        cells.end_sequence()
+    return cells
