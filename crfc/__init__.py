@@ -10,20 +10,27 @@ if _crfc.INTERFACE != 1:
         "reinstall it"
     )
 
-from crfc.api import evaluate, train
+from crfc.api import Interrupted, check_gradient, evaluate, train, tune
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.reading import read
 from crfc.errors import DataError, Error, ModelError, TemplateError
+from crfc.features.vectors import WithVectors
+from crfc.spans import Entity
 from crfc.tagger import Tagger
 
 __all__ = [
     "Corpus",
     "DataError",
+    "Entity",
     "Error",
+    "Interrupted",
     "ModelError",
     "Tagger",
     "TemplateError",
+    "WithVectors",
+    "check_gradient",
     "evaluate",
     "read",
     "train",
+    "tune",
 ]

@@ -23,3 +23,9 @@ def ranges(starts: Array, lengths: Array) -> Offsets:
     """The concatenation of arange(start, start + length) for each pair."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1], dtype=np.int64) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def distinct(values: Offsets) -> Offsets:
+    """np.unique of numbers >= 0 by sorting in place, which is quicker than its hashing."""
+    values.sort()
+    return values[np.diff(values, prepend=-1) != 0]

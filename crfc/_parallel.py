@@ -59,7 +59,9 @@ class Threads:
         while pending:
             yield pending.popleft().result()
 
-    def together(self, work: Callable[[int], None], cancel: Callable[[], None] | None = None) -> None:
+    def together(
+        self, work: Callable[[int], None], cancel: Callable[[], None] | None = None
+    ) -> None:
         """Run work(0) here and work(1), work(2), ... on the other threads, and wait for all.
 
         If one fails or is interrupted, `cancel` must make the others return.

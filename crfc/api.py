@@ -1,21 +1,35 @@
-"""`crfc.train` and `crfc.evaluate`."""
+"""The functions that take data: `train`, `evaluate`, `tune` and `check_gradient`."""
 
+import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
+
+from numpy.typing import ArrayLike
 
 from crfc._parallel import Threads
 from crfc.corpus.reading import Data, as_corpus
-from crfc.errors import DataError
-from crfc.evaluation.scores import Evaluation, compare
+from crfc.errors import Error
+from crfc.evaluation.scores import Evaluation, TestSet
 from crfc.features.template import Template
-from crfc.tagger import Tagger
+from crfc.storage.format import Source
+from crfc.tagger import Tagger, model_of
 from crfc.training.dataset import Dataset
-from crfc.training.lbfgs import BYTES_PER_WEIGHT, train_lbfgs
-from crfc.training.problem import Problem
-from crfc.training.progress import Step, Training
-from crfc.training.settings import Settings
+from crfc.training.gradient_check import GradientCheck, check
+from crfc.training.problem import Penalty
+from crfc.training.run import Callback, Run, make_problem
+from crfc.training.settings import Settings, checked
+from crfc.training.tuning import DEFAULT_FOLDS, Trial, grid, search
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped training. `tagger` is the best model so far."""
+
+    def __init__(self, tagger: Tagger) -> None:
+        super().__init__(tagger)
+        self.tagger = tagger
 
 
 def train(
@@ -23,39 +37,134 @@ def train(
     labels: Iterable[Any] | None = None,
     *,
     template: str | os.PathLike[str] | None = None,
-    kind: str | None = None,
-    algorithm: str = "lbfgs",
-    l1: float = 0.0,
-    l2: float = 1.0,
-    min_count: int = 1,
-    tolerance: float = 1e-3,
-    max_passes: int = 5000,
-    seed: int = 0,
+    dev: Data | None = None,
+    init: Tagger | Source | None = None,
+    weights: ArrayLike | None = None,
     threads: int | None = None,
-    callback: Callable[[Step], object] | None = None,
+    callback: Callback | None = None,
+    **options: Any,
 ) -> Tagger:
-    started = time.perf_counter()
-    settings = Settings(algorithm, l1, l2, min_count, tolerance, max_passes, seed)
+    """Train a tagger; its `training` attribute records the run.
+
+    Parameters
+    ----------
+    data, labels
+        A Corpus, a path, a pair (sequences, labels), or those two separately. A label may also
+        be None for unknown, or a set of possible labels.
+    template
+        A CRF++ template file, or its text. By default, a window over every column.
+    dev
+        Labelled data to score after each pass. Training stops when the score no longer
+        improves, and returns the best model.
+    init
+        A model to start from.
+    weights
+        One number per sequence, which multiplies its loss.
+    threads
+        By default, one per core. The model does not depend on it.
+    callback
+        Gets each pass's record, and stops training by returning True.
+    **options
+        `algorithm` ("lbfgs", "iis" or "sgd"), `l1`, `l2`, `min_count`, `pairs`, `tolerance`,
+        `max_passes`, `seed` and the others that `crfc train --help` lists.
+    """
+    started, settings = time.perf_counter(), Settings.of(options)
+    if dev is None and settings.patience:
+        raise Error("patience cannot apply without dev")
+    if init is not None and not isinstance(init, Tagger):
+        init = Tagger.load(init)
+    initial = init and model_of(init)
     with Threads(threads) as pool:
-        dataset = Dataset.extract(as_corpus(data, labels), None if template is None else Template.load(template), kind)
-        problem = Problem(dataset, pool, min_count=min_count, bytes_per_weight=BYTES_PER_WEIGHT, seed=seed)
-        history = []
-        for progress in train_lbfgs(problem, problem.zeros(), l1, l2, tolerance):
-            history.append(Step(len(history) + 1, progress.stage, progress.objective, time.perf_counter() - started))
-            if callback:
-                callback(history[-1])
-            if progress.stop_reason or len(history) == settings.max_passes:
-                break
-        model = problem.export(progress.weights)
-    return Tagger(model, Training(progress.objective, len(history), problem.weight_count, time.perf_counter() - started, progress.stop_reason or "pass limit", history))
+        corpus = as_corpus(data, labels, initial and initial.label_fields)
+        dev_set = None if dev is None else TestSet(as_corpus(dev, None, corpus.label_fields))
+        dataset = Dataset.extract(corpus, Template.load(template), settings, weights, initial)
+        problem = make_problem(dataset, settings, pool)
+        penalty = Penalty(problem, settings.l1, settings.l2)
+        run = Run(problem, penalty, initial, dev_set and dev_set.f1, callback, started=started)
+        try:
+            run.train()
+        except KeyboardInterrupt:
+            if run.best is None:
+                raise
+            raise Interrupted(Tagger(*run.result())) from None
+        return Tagger(*run.result())
 
 
 def evaluate(tagger: Tagger, data: Data, labels: Iterable[Any] | None = None) -> Evaluation:
     """Tag labelled data (a Corpus, a path, or sequences and labels) and score the result."""
-    corpus, inference = as_corpus(data, labels), tagger._inference
-    gold = corpus.labelling()
-    if not len(gold.ids):
-        raise DataError(f"{corpus.source} has no labelled tokens to score")
-    predicted, offsets = inference.paths(corpus.inputs)
-    gold.check_lengths(offsets)
-    return compare(gold, inference.labels, predicted)
+    model = model_of(tagger)
+    return TestSet(as_corpus(data, labels, model.label_fields)).evaluate(model)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The result of `tune`. `str()` gives the table."""
+
+    tagger: Tagger
+    best: Trial
+    trials: list[Trial]
+
+    def __str__(self) -> str:
+        rows = [
+            f"{trial.l1:8.3g}{trial.l2:8.3g}{100 * trial.score:8.2f}{trial.passes:8.0f}"
+            f"{trial.seconds:9.2f}{'  best' * (trial == self.best)}"
+            for trial in self.trials
+        ]
+        return "\n".join(["      l1      l2   score  passes  seconds", *rows])
+
+
+def tune(
+    data: Data,
+    labels: Iterable[Any] | None = None,
+    *,
+    template: str | os.PathLike[str] | None = None,
+    dev: Data | None = None,
+    folds: int | None = None,
+    l1: float | Sequence[float] | None = None,
+    l2: float | Sequence[float] | None = None,
+    weights: ArrayLike | None = None,
+    threads: int | None = None,
+    callback: Callback | None = None,
+    **options: Any,
+) -> Tuning:
+    """Try every pair of the `l1` and `l2` values, and train on `data` with the best.
+
+    Trials are scored on `dev`, or without it by cross-validation over `folds` (5) parts of the
+    data. The other arguments are those of `train`.
+    """
+    points = grid(l1, l2, options)
+    if points[0].patience:
+        raise Error("patience cannot apply to tune")
+    if dev is not None and folds is not None:
+        raise Error("folds cannot apply with dev")
+    with Threads(threads) as pool:
+        corpus = as_corpus(data, labels)
+        dev_set = None if dev is None else TestSet(as_corpus(dev, None, corpus.label_fields))
+        dataset = Dataset.extract(corpus, Template.load(template), points[0], weights)
+        if dev_set is None:
+            folds = checked(
+                "folds", DEFAULT_FOLDS if folds is None else folds, (int, 2, len(corpus))
+            )
+        trials, best, model, training = search(
+            corpus, dataset, points, dev_set or folds or 0, pool, callback
+        )
+    return Tuning(Tagger(model, training), best, trials)
+
+
+def check_gradient(
+    data: Data,
+    labels: Iterable[Any] | None = None,
+    *,
+    template: str | os.PathLike[str] | None = None,
+    weights: ArrayLike | None = None,
+    samples: int = 100,
+    **options: Any,
+) -> GradientCheck:
+    """Compare the loss's gradient with finite differences, for `samples` random weights.
+
+    The result is true if they agree. The other arguments are those of `train`. On large data,
+    random sequences of about 2,000 tokens in all are used.
+    """
+    settings = Settings.of(options)
+    dataset = Dataset.extract(as_corpus(data, labels), Template.load(template), settings, weights)
+    return check(dataset, settings, checked("samples", samples, (int, 1, math.inf)))

@@ -35,9 +35,9 @@ class Inference:
         except InputError as error:
             raise located(error, first, self.model.features.expectation) from None
 
-    def paths(self, inputs: Inputs) -> tuple[Ids, Offsets]:
+    def paths(self, inputs: Inputs, first: int | None = 0) -> tuple[Ids, Offsets]:
         """The best label of every token, and the sequences' offsets."""
-        batch = self.encode(inputs)
+        batch = self.encode(inputs, first)
         paths = self.decoder.viterbi(batch)
         return np.frombuffer(paths, np.int32), np.frombuffer(batch.offsets, np.int64)
 

@@ -84,7 +84,9 @@ class Lattice:
         """
         *results, pairs = self._call(self._decoder.marginals, self._batch, True)
         self._inferred = tuple(results)
-        counts: Floats = self._unbatch(pairs if self._edges is None else self._unpack(pairs, 0)[:, 1:])
+        counts: Floats = self._unbatch(
+            pairs if self._edges is None else self._unpack(pairs, 0)[:, 1:]
+        )
         return counts
 
     def viterbi(self) -> Ids:
@@ -97,7 +99,9 @@ class Lattice:
         """The unnormalised log probability of a path, or of one path per sequence."""
         given, expected = np.asarray(path), self._shape[not self._batched : 2]
         if given.shape != expected or (given.size and given.dtype.kind not in "iu"):
-            raise DataError(f"path must be integers of shape {expected}, not {given.dtype} {given.shape}")
+            raise DataError(
+                f"path must be integers of shape {expected}, not {given.dtype} {given.shape}"
+            )
         packed = self._pack(given, ())
         if packed.size and not 0 <= packed.min() <= packed.max() < self._shape[2]:
             raise DataError(f"path must have labels from 0 to {self._shape[2] - 1}")
@@ -109,8 +113,13 @@ class Lattice:
     def nbest(self, n: int) -> list[Any]:
         """Up to n (path, log probability) pairs, best first; for a batch, a list of such lists."""
         ranked = [
-            [(path, min(score - log_z, 0)) for path, score in ranked_paths(self._decoder, self._part(*pair), n)]
-            for pair, log_z in zip(pairwise(range(len(self._offsets))), self._inferred[0], strict=True)
+            [
+                (path, min(score - log_z, 0))
+                for path, score in ranked_paths(self._decoder, self._part(*pair), n)
+            ]
+            for pair, log_z in zip(
+                pairwise(range(len(self._offsets))), self._inferred[0], strict=True
+            )
         ]
         return ranked if self._batched else ranked[0]
 

@@ -1,8 +1,7 @@
 """A trained model, as arrays."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise, product
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -12,8 +11,9 @@ from _crfc.decoding import Decoder
 from _crfc.hashing import key_of
 from _crfc.lattice import SLACK, Weights
 from _crfc.table import Table
-from crfc._arrays import Array, Floats, Offsets, offsets_of, ranges
+from crfc._arrays import Array, Floats, Offsets, ranges
 from crfc.features.extraction import Features
+from crfc.features.names import Names
 from crfc.spans import Constraints, Tagset
 
 MAX_LABELS = 4096
@@ -50,8 +50,13 @@ class Layout:
 
     def cells(self, rows: Array) -> tuple[Offsets, Offsets, Offsets]:
         """For each weight of these rows: its index in `rows`, its column and its place."""
-        all_sizes = self.row_sizes()
-        sizes, starts = all_sizes[rows], offsets_of(all_sizes)[rows]
+        whole, listed = np.minimum(rows, self.dense), np.maximum(rows - self.dense, 0)
+        starts = whole * np.int64(self.width) + self.offsets[listed]
+        sizes = np.where(
+            rows < self.dense,
+            self.width,
+            self.offsets.take(listed + 1, mode="clip") - self.offsets[listed],
+        )
         places = ranges(starts, sizes)
         columns = places % self.width
         sparse = places >= self.dense * self.width
@@ -72,29 +77,20 @@ class Rows:
     def zeros(cls, layout: Layout) -> Self:
         return cls(layout, np.zeros(layout.size + SLACK, np.float32))
 
+    def split(self) -> tuple[Floats, Floats]:
+        """Views of the matrix of whole rows, and of the listed weights."""
+        dense, width = self.layout.dense, self.layout.width
+        whole, listed = np.split(self.weights[: self.layout.size], [dense * width])
+        return whole.reshape(dense, width), listed
+
     def to_dense(self, rows: Array, out: Floats | None = None) -> Floats:
         """The chosen rows as a matrix. `out` must be all zeros."""
-        layout = self.layout
-        out = np.zeros((len(rows), layout.width), np.float32) if out is None else out
-        if layout.dense == layout.rows:
-            matrix = self.weights[: layout.size].reshape(-1, layout.width)
-            return matrix.take(rows, 0, out, "clip")  # the default mode would copy twice
-        index, columns, places = layout.cells(rows)
+        out = np.zeros((len(rows), self.layout.width), np.float32) if out is None else out
+        if len(rows) and rows.max() < self.layout.dense:
+            return self.split()[0].take(rows, 0, out, "clip")  # the default mode copies twice
+        index, columns, places = self.layout.cells(rows)
         out[index, columns] = self.weights[places]
         return out
-
-
-@dataclass(frozen=True)
-class Names:
-    """Name k is the UTF-8 in text[bounds[k] : bounds[k + 1]]."""
-
-    bounds: Offsets
-    text: NDArray[np.uint8]
-
-    def __iter__(self) -> Iterator[str]:
-        text = self.text.tobytes()
-        for start, end in pairwise(self.bounds.tolist()):
-            yield text[start:end].decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -115,12 +111,14 @@ class Layer:
     labels: tuple[str, ...]
     scheme: str | None  # whose constraints apply
     transitions: Floats  # L x L, to which any edge attributes add
+    bias: Floats  # added to every token's scores; zeros unless the user sets it
     state: Rows
     edge: Rows
 
     def decoder(self) -> Decoder:
         return make_decoder(
             self.transitions,
+            self.bias,
             constraints_of(self.labels, self.scheme),
             self.state.layout.view(self.state.weights),
             self.edge.layout.view(self.edge.weights),
@@ -133,6 +131,7 @@ class Model:
     state: KnownAttributes
     edge: KnownAttributes
     layers: tuple[Layer, ...]
+    label_fields: str | None  # of the CoNLL-U file that it was trained on
 
     def weights_of(self, attribute: str) -> dict[Any, float]:
         (layer,) = self.layers
@@ -157,10 +156,14 @@ def constraints_of(labels: tuple[str, ...], scheme: str | None) -> Constraints |
 
 
 def make_decoder(
-    transitions: Floats, constraints: Constraints | None, state: Weights, edge: Weights
+    transitions: Floats,
+    bias: Floats,
+    constraints: Constraints | None,
+    state: Weights,
+    edge: Weights,
 ) -> Decoder:
-    start = end = zeros = np.zeros(len(transitions), np.float32)
+    start = end = np.zeros(len(transitions), np.float32)
     if constraints:
         forbid, start, end = (np.where(ok, 0, -np.inf).astype(np.float32) for ok in constraints)
         transitions = transitions + forbid
-    return Decoder(transitions, start, end, zeros, state, edge)
+    return Decoder(transitions, start, end, bias, state, edge)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from crfc._arrays import Array, Flags, Ids, Offsets
+from crfc._arrays import Array, Flags, Ids, Offsets, offsets_of
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
 ROLES = {"B": BEGIN, "I": INSIDE, "M": INSIDE, "E": END, "L": END} | dict.fromkeys("SUW", SINGLE)
@@ -16,6 +16,16 @@ SPELLINGS = [
     re.compile(r"(?:(?P<type>.+)[-_])?(?P<role>[BIMELSUW])", re.DOTALL),
     re.compile(r"(?P<role>[bimelsuw])(?:[-_](?P<type>.+))?", re.DOTALL),
 ]
+
+
+class Entity(NamedTuple):
+    """A labelled span: code points in raw text, otherwise token indices. The end is exclusive."""
+
+    start: int
+    end: int
+    label: str
+    text: str = ""
+    probability: float = 1.0  # of exactly this span with this label
 
 
 class Scheme(NamedTuple):
@@ -59,6 +69,7 @@ class Tagset:
     roles: Array
     types: Ids
     type_names: tuple[str, ...]
+    matches: Sequence[re.Match[str] | None]  # of each label, to spell others like it
 
     @classmethod
     def parse(cls, labels: Sequence[str]) -> Self | None:
@@ -71,13 +82,16 @@ class Tagset:
         names = [(match["type"] or "") if match else None for match in matches]
         # A few odd labels beside B-X are ways to say "outside". Beside a bare B, or in numbers,
         # they show that this is some other tagset, such as parts of speech.
-        odd = sum(not match and label not in ("O", "o") for match, label in zip(matches, labels, strict=True))
+        odd = sum(
+            not match and label not in ("O", "o")
+            for match, label in zip(matches, labels, strict=True)
+        )
         if odd > sum(map(bool, names)) or not {BEGIN, INSIDE} & set(roles):
             return None
         type_names = sorted({name for name in names if name is not None})
         numbers = {name: number for number, name in enumerate(type_names)}
         types = [-1 if name is None else numbers[name] for name in names]
-        return cls(np.array(roles, np.int8), np.array(types, np.int32), tuple(type_names))
+        return cls(np.array(roles, np.int8), np.array(types, np.int32), tuple(type_names), matches)
 
     def continues(self, before: Array, after: Array) -> Flags:
         """Whether label `after` extends the entity of label `before`, as conlleval reads them."""
@@ -94,9 +108,37 @@ class Tagset:
         starts = np.flatnonzero(inside & ~joined[:-1])
         return Spans(starts, np.flatnonzero(inside & ~joined[1:]) + 1, self.types[labels[starts]])
 
+    def whole_spans(self, labels: Ids, offsets: Offsets) -> Spans:
+        """The entities that neither hold nor touch a partly known (negative) label."""
+        spans = self.spans(np.maximum(labels, 0), offsets)
+        unknown_before = offsets_of(labels < 0)
+        starts = spans.starts - ~np.isin(spans.starts, offsets)
+        ends = spans.ends + ~np.isin(spans.ends, offsets)
+        whole = unknown_before[starts] == unknown_before[ends]
+        return Spans(spans.starts[whole], spans.ends[whole], spans.types[whole])
+
+    def repair(self, labels: Ids, offsets: Offsets, name: str) -> dict[str, Offsets]:
+        """The tokens that must take each label if the same entities are to follow a scheme."""
+        spans = self.whole_spans(labels, offsets)
+        changes: dict[str, list[int]] = {}
+        edges = (spans.starts, spans.ends - 1)
+        for tokens, roles in zip(edges, end_roles(spans, offsets, name), strict=True):
+            for k in np.flatnonzero(self.roles[labels[tokens]] != roles):
+                changes.setdefault(self.respell(labels[tokens[k]], roles[k]), []).append(tokens[k])
+        return {label: np.unique(tokens) for label, tokens in changes.items()}
+
+    def respell(self, label: int, role: int) -> str:
+        """The label of the same type with another role."""
+        match = self.matches[label]
+        assert match
+        letters = [other["role"] for other in self.matches if other] + list(ROLES)
+        letter = next(letter for letter in letters if ROLES[letter.upper()] == role)
+        start, end = match.span("role")
+        return match.string[:start] + letter + match.string[end:]
+
     def detect_scheme(self, labels: Ids, offsets: Offsets) -> str | None:
         """The scheme that most entities follow, if over half follow one."""
-        spans = self.spans(labels, offsets)
+        spans = self.whole_spans(labels, offsets)
         first, last = self.roles[labels[spans.starts]], self.roles[labels[spans.ends - 1]]
         followers = {}
         for name in SCHEMES:

@@ -1,8 +1,10 @@
 """The trained model, as users call it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import count, islice
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,7 +16,7 @@ from crfc._parallel import Threads
 from crfc.corpus.corpus import Corpus, Tokens
 from crfc.errors import DataError, ModelError, located
 from crfc.inference import Allowed, Inference, ranked_paths
-from crfc.model import Model
+from crfc.model import MAX_WEIGHT, Model
 from crfc.storage import format
 from crfc.storage.atomic import replacing
 
@@ -112,6 +114,19 @@ class Tagger:
             for path, score in ranked_paths(self._inference.decoder, batch, n)
         ]
 
+    def with_bias(self, bias: Mapping[str, float]) -> Self:
+        """A tagger that adds these amounts to the labels' scores at every token.
+
+        A negative bias for "O" trades precision for recall. The weights are shared, not copied.
+        """
+        model = self._inference.model
+        scores = np.zeros(len(self.labels), np.float32)
+        for label, amount in bias.items():
+            if not isinstance(amount, Real) or not abs(amount) <= MAX_WEIGHT / 2:
+                raise DataError(f"the bias of {label!r} must be a finite number, not {amount!r}")
+            scores[self._inference.number(label)] = amount
+        return type(self)(replace(model, layers=(replace(model.layers[0], bias=scores),)))
+
     def weights(self, attribute: str) -> dict[Any, float]:
         """The non-zero weights of an attribute such as "U02:the", by label.
 
@@ -162,3 +177,9 @@ class Tagger:
         parts = iter(lambda: list(islice(remaining, SEQUENCES_AT_ONCE)), [])
         with Threads(threads) as pool:
             yield from pool.map(tag_part, zip(count(0, SEQUENCES_AT_ONCE), parts))
+
+
+def model_of(tagger: Tagger) -> Model:
+    if not isinstance(tagger, Tagger):
+        raise TypeError(f"expected a crfc.Tagger, found {type(tagger).__name__}")
+    return tagger._inference.model

@@ -8,11 +8,11 @@ from _crfc import InputError, columns
 from _crfc.buffer import Buffer
 from _crfc.text import Cells, pack_rows
 from crfc._arrays import Ids
+from crfc.corpus.text import numbered, utf8
 from crfc.errors import DataError
 
 FIELD = re.compile(r"[^ \t\n]+")
 ROW = re.compile(r"^(?![ \t]*-DOCSTART-\s)[^\S\n]*\S.*", re.MULTILINE)
-UP_TO_LAST_GAP = re.compile(r".*\n[ \t]*\n", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Block:
     def parse(self) -> tuple[Cells, list[tuple[int, str]]]:
         """The rows, and each -DOCSTART- line with the number of sequences before it."""
         try:
-            return columns.parse(self.text.encode("utf-8", "surrogatepass"), self.columns)
+            return columns.parse(utf8(self.text), self.columns)
         except InputError as error:
             cause, line, _ = error.args
             raise DataError(
@@ -36,29 +36,29 @@ class Block:
                 f"as line {self.defining_line}, separated by spaces or tabs"
             ) from None
 
+    def label_index(self, choice: object) -> int:
+        """Check the user's label column, which counts from the end if it is negative."""
+        if self.columns == 1:
+            raise DataError(
+                f"{self.source}, line {self.defining_line}: a row needs a token and a label, "
+                "separated by spaces or tabs, but this has one column"
+            )
+        if str(choice) not in map(str, range(-self.columns, self.columns)):
+            raise DataError(
+                f"{self.source} has no label column {choice!r}: its columns are 0 to "
+                f"{self.columns - 1}"
+            )
+        return int(str(choice)) % self.columns
+
 
 def blocks(texts: Iterable[str], source: str) -> Iterator[Block]:
-    """Number the lines of consecutive texts, each of whole sequences and whole lines."""
-    line, width, defining_line = 1, 0, 0
-    for text in texts:
+    """The blocks of consecutive texts, each of whole sequences and whole lines."""
+    width, defining_line = 0, 0
+    for line, text in numbered(texts):
         if not width and (row := defining_row(text)):
             width = len(FIELD.findall(row[0]))
             defining_line = line + text.count("\n", 0, row.start())
         yield Block(text, source, line, width or 1, defining_line)
-        line += text.count("\n")
-
-
-def whole_sequences(pieces: Iterable[str]) -> Iterator[str]:
-    """Regroup pieces of text so that none cuts a sequence."""
-    pending = ["\n"]  # the line end before the pending text
-    for piece in filter(None, pieces):
-        if gap := UP_TO_LAST_GAP.match(pending[-1][-1:] + piece):
-            cut = gap.end() - 1
-            yield "".join([*pending[1:], piece[:cut]])
-            pending, piece = ["\n"], piece[cut:]
-        if piece:
-            pending.append(piece)
-    yield "".join([*pending[1:], "\n"])
 
 
 def defining_row(text: str) -> re.Match[str] | None:

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from _crfc.text import Cells
-from crfc.corpus import columns
-from crfc.corpus.corpus import Corpus, Labelling, Tokens
-from crfc.corpus.text import Path, name_of, read_text
+from crfc.corpus import columns, conllu
+from crfc.corpus.corpus import Corpus, Tokens
+from crfc.corpus.labels import Labelling
+from crfc.corpus.text import Path, name_of, read_text, utf8
 from crfc.errors import DataError, Error
 
-FORMATS = ("columns",)
+FORMATS = ("columns", "conllu")
 
-Data = Corpus | Path | tuple[Iterable[Tokens], Iterable[Any]] | Iterable[Tokens]
+Data = Corpus | Path | Iterable[Tokens]
+LabelColumn = int | str | Sequence[int | str] | None
 
 
 def read(
@@ -22,49 +24,62 @@ def read(
     *,
     format: str | None = None,
     encoding: str = "utf-8",
-    label_column: int | None = -1,
+    label_column: LabelColumn = "auto",
 ) -> Corpus:
     """Read a data file; "-" is standard input.
 
-    `label_column` counts from 0, or from the end if negative; None means that there are no
-    labels. The other columns, in their order, make up the rows of the sequences.
+    `format` is "columns" or "conllu", by default according to the file's extension.
+
+    In a column file the label is the last column, or the one that `label_column` numbers from 0.
+    The others, in their order, make up the rows of the sequences. In CoNLL-U the label is UPOS,
+    or the fields that `label_column` names, such as "UPOS+FEATS". None means no labels.
     """
-    check_format(format)
-    source = name_of(path)
-    (block,) = columns.blocks(["".join([*read_text(path, encoding), "\n"])], source)
-    cells, _ = block.parse()
-    if label_column is None or not cells.tokens:
-        return Corpus(cells, None if label_column is None else [], source)
-    if cells.columns == 1:
-        raise DataError(
-            f"{source}, line {block.defining_line}: a row needs a token and a label, separated by "
-            "spaces or tabs, but this has one column"
-        )
-    rest = without_column(cells, label_column, source)
-    return Corpus(rest, Labelling.of_column(cells, label_column % cells.columns), source)
+    source, format = name_of(path), format_of(path, format)
+    text, fields = "".join([*read_text(path, encoding), "\n"]), None
+    if format == "conllu":
+        fields = conllu.label_fields("UPOS" if label_column in ("auto", None) else label_column)
+        cells, column = conllu.Block(utf8(text), source, 1, fields).parse(), 1
+        if label_column is None:
+            return Corpus(without_column(cells, column), None, source)
+    else:
+        (block,) = columns.blocks([text], source)
+        cells, _ = block.parse()
+        if label_column is None or not cells.tokens:
+            return Corpus(cells, None if label_column is None else [], source)
+        column = block.label_index(-1 if label_column == "auto" else label_column)
+    labels = Labelling.of_column(cells, column)
+    return Corpus(without_column(cells, column), labels, source, fields)
 
 
-def check_format(format: str | None) -> None:
-    if format is not None and format.lower() not in FORMATS:
+def format_of(path: Path, format: str | None) -> str:
+    if format is None:
+        return "conllu" if os.fspath(path).lower().endswith(".conllu") else "columns"
+    if str(format).lower() not in FORMATS:
         raise Error(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
+    return format.lower()
 
 
-def without_column(cells: Cells, column: int, source: str) -> Cells:
-    if not isinstance(column, int) or not -cells.columns <= column < cells.columns:
-        raise DataError(
-            f"{source} has no label column {column!r}: its columns are 0 to {cells.columns - 1}"
-        )
+def without_column(cells: Cells, column: int) -> Cells:
     return cells.select(np.arange(cells.sequences), np.delete(np.arange(cells.columns), column))
 
 
-def as_corpus(data: Data, labels: Iterable[Sequence[Any]] | None = None) -> Corpus:
+def as_corpus(
+    data: Data, labels: Iterable[Sequence[Any]] | None = None, label_fields: str | None = None
+) -> Corpus:
     """Accept a Corpus, a path, (sequences, labels), or those two as separate arguments."""
     if isinstance(data, Corpus | str | os.PathLike):
         if labels is not None:
             raise Error("labels go with a list of sequences; a file or a Corpus has its own")
-        return data if isinstance(data, Corpus) else read(data)
+        if isinstance(data, Corpus):
+            return data
+        return read(data, label_column=usual_label_column(data, None, label_fields))
     if labels is not None:
-        return Corpus(data, labels)  # type: ignore[arg-type]
+        return Corpus(data, labels)
     if isinstance(data, tuple) and len(data) == 2:
         return Corpus(*data)
     raise DataError("expected a Corpus, a path, or sequences together with their labels")
+
+
+def usual_label_column(path: Path, format: str | None, label_fields: str | None) -> str:
+    """In a CoNLL-U file, look for labels in the fields that the model was trained on."""
+    return label_fields if label_fields and format_of(path, format) == "conllu" else "auto"

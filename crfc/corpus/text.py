@@ -3,8 +3,9 @@
 import codecs
 import io
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from typing import cast
 
@@ -13,6 +14,7 @@ from crfc.errors import DataError, Error
 Path = str | os.PathLike[str]
 
 READ_SIZE = 1 << 18
+UP_TO_LAST_GAP = re.compile(r".*\n[ \t]*\n", re.DOTALL)
 
 
 def name_of(path: Path) -> str:
@@ -36,7 +38,9 @@ def read_text(path: Path, encoding: str) -> Iterator[str]:
                 before = data[: getattr(error, "start", 0)].count(b"\n")
                 raise wrong_encoding(path, lines + before + 1, encoding) from None
             if "\0" in text:  # UTF-16 without a byte order mark is valid UTF-8
-                raise wrong_encoding(path, lines + text.count("\n", 0, text.index("\0")) + 1, encoding)
+                raise wrong_encoding(
+                    path, lines + text.count("\n", 0, text.index("\0")) + 1, encoding
+                )
             lines += text.count("\n")
             yield text if started else text.removeprefix("\ufeff")
             started = started or bool(text)
@@ -47,3 +51,28 @@ def wrong_encoding(path: Path, line: int, encoding: str) -> DataError:
         f"{name_of(path)}, line {line}: this is not {encoding} text; name the file's encoding "
         "with --encoding (encoding= in Python), for example gb18030, utf-16 or latin-1"
     )
+
+
+def utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def whole_sequences(pieces: Iterable[str]) -> Iterator[str]:
+    """Regroup pieces of text so that none cuts a sequence."""
+    pending = ["\n"]  # the line end before the pending text
+    for piece in filter(None, pieces):
+        if gap := UP_TO_LAST_GAP.match(pending[-1][-1:] + piece):
+            cut = gap.end() - 1
+            yield "".join([*pending[1:], piece[:cut]])
+            pending, piece = ["\n"], piece[cut:]
+        if piece:
+            pending.append(piece)
+    yield "".join([*pending[1:], "\n"])
+
+
+def numbered(texts: Iterable[str]) -> Iterator[tuple[int, str]]:
+    """Each text with the number of its first line."""
+    line = 1
+    for text in texts:
+        yield line, text
+        line += text.count("\n")

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 
 from crfc._arrays import Ids
-from crfc.corpus.corpus import Labelling
+from crfc.corpus.corpus import Corpus, inputs_of, labelling_of
+from crfc.corpus.labels import Labelling
+from crfc.errors import DataError
+from crfc.inference import Inference
+from crfc.model import Model
 from crfc.spans import Spans, Tagset
 
 
@@ -58,7 +62,11 @@ class Evaluation(Score):
 
     def __str__(self) -> str:
         # Names go last, where their width on screen cannot upset the columns.
-        rows = [*self.per_type.items(), ("(all)", self)] if "" not in self.per_type else [("(all)", self)]
+        rows = (
+            [*self.per_type.items(), ("(all)", self)]
+            if "" not in self.per_type
+            else [("(all)", self)]
+        )
         lines = [
             f"{100 * score.precision:9.2f}{100 * score.recall:8.2f}{100 * score.f1:8.2f}"
             f"{score.gold:9}{score.predicted:11}  {name}"
@@ -69,6 +77,38 @@ class Evaluation(Score):
         return "\n".join([heading, *lines, "", summary])
 
 
+class TestSet:
+    """Fully labelled data to score models on."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._source, self._inputs, self._gold = (
+            corpus.source,
+            inputs_of(corpus),
+            labelling_of(corpus),
+        )
+        if not self._gold.names:
+            raise DataError(f"{corpus.source} has no labelled tokens to score")
+        if self._gold.choices:
+            raise DataError(f"{corpus.source} is partly labelled, and scoring needs every label")
+
+    def evaluate(self, model: Model) -> Evaluation:
+        inference, gold = Inference(model), self._gold
+        try:
+            predicted, offsets = inference.paths(self._inputs)
+            gold.check_lengths(offsets)
+        except DataError as error:
+            raise DataError(f"{self._source}, beside its labels: {error}") from None
+        if set(gold.names).isdisjoint(inference.labels):
+            raise DataError(
+                f"{self._source} has none of the model's labels: it has {gold.names[0]!r} and the "
+                f"model {inference.labels[0]!r}; is the label in another column (--label-column)?"
+            )
+        return compare(gold, inference.labels, predicted)
+
+    def f1(self, model: Model) -> float:
+        return self.evaluate(model).f1
+
+
 def compare(gold: Labelling, predicted_names: tuple[str, ...], predicted: Ids) -> Evaluation:
     names = sorted({*gold.names, *predicted_names})
     numbers = {name: number for number, name in enumerate(names)}
@@ -77,19 +117,26 @@ def compare(gold: Labelling, predicted_names: tuple[str, ...], predicted: Ids) -
 
     if tagset := Tagset.parse(names):
         types = tagset.type_names
-        wanted_spans, got_spans = tagset.spans(wanted, gold.offsets), tagset.spans(got, gold.offsets)
+        wanted_spans, got_spans = (
+            tagset.spans(wanted, gold.offsets),
+            tagset.spans(got, gold.offsets),
+        )
     else:
         types, tokens = tuple(names), np.arange(len(wanted))
         wanted_spans, got_spans = Spans(tokens, tokens + 1, wanted), Spans(tokens, tokens + 1, got)
     _, i, j = np.intersect1d(wanted_spans.starts, got_spans.starts, True, True)
-    same = (wanted_spans.ends[i] == got_spans.ends[j]) & (wanted_spans.types[i] == got_spans.types[j])
+    same = (wanted_spans.ends[i] == got_spans.ends[j]) & (
+        wanted_spans.types[i] == got_spans.types[j]
+    )
     counts = np.array(
         [
             np.bincount(found, minlength=len(types))
             for found in (got_spans.types[j[same]], got_spans.types, wanted_spans.types)
         ]
     )
-    per_type = {name: Score(*row) for name, row in zip(types, counts.T.tolist(), strict=True) if any(row)}
+    per_type = {
+        name: Score(*row) for name, row in zip(types, counts.T.tolist(), strict=True) if any(row)
+    }
     correct, found, expected = counts.sum(axis=1).tolist()
     accuracy = float(np.mean(wanted == got))
     return Evaluation(correct, found, expected, accuracy, len(wanted), bool(tagset), per_type)

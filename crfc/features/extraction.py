@@ -1,7 +1,10 @@
 """The two kinds of input, behind one interface: columns with a template, and ready features."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from _crfc import InputError, flatten
 from _crfc.attributes import Attributes
@@ -9,6 +12,7 @@ from _crfc.decoding import Batch
 from _crfc.extract import Extractor
 from _crfc.table import Table, Vocabulary
 from _crfc.text import Cells, pack_rows
+from crfc.features.names import Names
 from crfc.features.template import Pattern, Template
 
 Inputs = Iterable[Any] | Cells
@@ -17,8 +21,36 @@ Inputs = Iterable[Any] | Cells
 class Collected(NamedTuple):
     """Every attribute of a training set, and each token's ids in that vocabulary."""
 
-    vocabulary: Vocabulary
     attributes: Attributes
+    keys: NDArray[np.uint64]  # or bucket numbers
+    names: Names | None
+    buckets: int = 0
+
+    @classmethod
+    def of(cls, attributes: Attributes, vocabulary: Vocabulary) -> Self:
+        keys, bounds, text = vocabulary.arrays()
+        return cls(attributes, keys, Names(bounds, text))
+
+
+class Features(Protocol):
+    """A kind of input."""
+
+    @property
+    def constant_edges(self) -> bool:
+        """Whether transitions have the same scores at every position."""
+
+    @property
+    def expectation(self) -> str:
+        """For a user whose input does not fit."""
+
+    def describe(self) -> dict[str, Any]:
+        """For the model's header."""
+
+    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+        """The state and the edge attributes of a training set."""
+
+    def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
+        """The attributes that a model knows."""
 
 
 def compile_patterns(patterns: list[Pattern], first_position: int) -> Extractor:
@@ -36,7 +68,7 @@ def compile_patterns(patterns: list[Pattern], first_position: int) -> Extractor:
 
 def collect(extractor: Extractor, cells: Cells) -> Collected:
     vocabulary = Vocabulary()
-    return Collected(vocabulary, extractor.collect(cells, vocabulary))
+    return Collected.of(extractor.collect(cells, vocabulary), vocabulary)
 
 
 def collect_constants(patterns: list[Pattern]) -> Collected:
@@ -44,10 +76,12 @@ def collect_constants(patterns: list[Pattern]) -> Collected:
     return collect(compile_patterns(patterns, 0), pack_rows([[()]], 0, True))
 
 
+def plain_transitions() -> Collected:
+    return collect_constants([Pattern(["B"], [])])
+
+
 class ColumnFeatures:
     """Rows of `columns` strings, read through a template."""
-
-    kind = "columns"
 
     def __init__(self, template: Template, columns: int) -> None:
         template.check_columns(columns)
@@ -62,8 +96,10 @@ class ColumnFeatures:
             else f"this model takes tokens that are rows of at least {self._needed} strings"
         )
 
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "columns", "columns": self.columns, "template": self.template.text}
+
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
-        """The state and the edge attributes."""
         cells = inputs if isinstance(inputs, Cells) else pack_rows(inputs, self.columns, True)
         if self.constant_edges:
             return collect(self._state, cells), collect_constants(self.template.edge)
@@ -82,14 +118,16 @@ class ColumnFeatures:
 class ReadyFeatures:
     """A dict or list of features for each token, and plain transitions."""
 
-    kind = "features"
     constant_edges = True
     expectation = "this model takes tokens that are feature dicts or lists of feature names"
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "features"}
 
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
         vocabulary = Vocabulary()
         attributes = flatten.collect(self._as_objects(inputs), vocabulary)
-        return Collected(vocabulary, attributes), collect_constants([Pattern(["B"], [])])
+        return Collected.of(attributes, vocabulary), plain_transitions()
 
     def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
         attributes = flatten.look_up(self._as_objects(inputs), state)
@@ -99,6 +137,3 @@ class ReadyFeatures:
     def _as_objects(inputs: Inputs) -> Iterable[Any]:
         """In a column file, each cell is the name of a feature."""
         return map(inputs.rows, range(inputs.sequences)) if isinstance(inputs, Cells) else inputs
-
-
-Features = ColumnFeatures | ReadyFeatures

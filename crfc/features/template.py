@@ -32,12 +32,14 @@ class Template:
     edge: list[Pattern]  # B lines: attributes of a transition
 
     @classmethod
-    def load(cls, template: str | os.PathLike[str]) -> Self:
+    def load(cls, template: str | os.PathLike[str] | None) -> Self | None:
         """Read a file, or take a string with a line break or a macro in it as the text itself."""
+        if template is None:
+            return None
         if isinstance(template, str) and ("\n" in template or "%x[" in template):
             return cls.parse(template, "the template")
         try:
-            with open(template, encoding="utf-8-sig") as file:
+            with open(os.fspath(template), encoding="utf-8-sig") as file:
                 return cls.parse(file.read(), os.fspath(template))
         except UnicodeError:
             raise TemplateError(f"{os.fspath(template)}: save the template as UTF-8") from None

@@ -1,6 +1,7 @@
 """A Model to a container and back. Nothing reaches a kernel unless it passes the checks here."""
 
 import os
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from _crfc.table import SLOT, Table
 from crfc._arrays import Array
 from crfc.errors import ModelError
 from crfc.features.extraction import ColumnFeatures, Features, ReadyFeatures
+from crfc.features.names import Names
 from crfc.features.template import Template
-from crfc.model import MAX_LABELS, MAX_WEIGHT, KnownAttributes, Layer, Layout, Model, Names, Rows
+from crfc.features.vectors import VectorFeatures
+from crfc.model import MAX_LABELS, MAX_WEIGHT, KnownAttributes, Layer, Layout, Model, Rows
 from crfc.spans import SCHEMES
 from crfc.storage import container
 
@@ -19,10 +22,12 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
 def serialise(model: Model) -> list[bytes | memoryview]:
-    features = model.features
-    header: dict[str, Any] = {"kind": features.kind, "layers": []}
-    if isinstance(features, ColumnFeatures):
-        header |= {"columns": features.columns, "template": features.template.text}
+    header: dict[str, Any] = {
+        "input": model.features.describe(),
+        "label_fields": model.label_fields,
+        "buckets": {"state": model.state.table.buckets, "edge": model.edge.table.buckets},
+        "layers": [],
+    }
     arrays: dict[str, Array] = {}
     for part, known in (("state", model.state), ("edge", model.edge)):
         arrays[f"{part}.slots"] = known.table.data
@@ -31,6 +36,7 @@ def serialise(model: Model) -> list[bytes | memoryview]:
     for number, layer in enumerate(model.layers):
         header["layers"].append({"labels": layer.labels, "scheme": layer.scheme})
         arrays[f"{number}.transitions"] = layer.transitions
+        arrays[f"{number}.bias"] = layer.bias
         for part, rows in (("state", layer.state), ("edge", layer.edge)):
             arrays[f"{number}.{part}.weights"] = rows.weights
             arrays[f"{number}.{part}.offsets"] = rows.layout.offsets
@@ -39,17 +45,12 @@ def serialise(model: Model) -> list[bytes | memoryview]:
 
 
 def load(source: Source, mapped: bool = False) -> Model:
-    in_memory = isinstance(source, bytes | bytearray | memoryview)
-    where = "" if in_memory else f"{source}: "
+    if isinstance(source, bytes | bytearray | memoryview):
+        where, read = "", partial(np.frombuffer, bytes(source), np.uint8)  # copies if mutable
+    else:
+        where, read = f"{os.fspath(source)}: ", partial(container.read_file, source, mapped)
     try:
-        if isinstance(source, bytes | bytearray | memoryview):
-            data = np.frombuffer(bytes(source), np.uint8)  # copies only what could change
-        else:
-            data = container.read_file(os.fspath(source), mapped)
-    except ModelError as error:
-        raise ModelError(f"{where}{error}") from None
-    try:
-        return Reader(*container.parse(data)).model()
+        return Reader(*container.parse(read())).model()
     except ModelError as error:
         raise ModelError(f"{where}{error}") from None
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
@@ -72,13 +73,19 @@ class Reader:
             self.layer(str(number), entry, state.table.size, edge.table.size)
             for number, entry in enumerate(self.header["layers"])
         ]
-        return Model(self.features(), state, edge, tuple(layers))
+        fields = self.header["label_fields"]
+        require(fields is None or isinstance(fields, str), "its label fields are unreadable")
+        return Model(self.features(self.header["input"]), state, edge, tuple(layers), fields)
 
-    def features(self) -> Features:
-        if self.header["kind"] == "features":
+    def features(self, entry: dict[str, Any]) -> Features:
+        if entry["kind"] == "features":
             return ReadyFeatures()
-        columns, text = self.header["columns"], self.header["template"]
-        require(self.header["kind"] == "columns", "its kind of input is unknown")
+        if entry["kind"] == "vectors":
+            require(type(entry["dimensions"]) is int, "its vectors have no size")
+            beside = None if entry["beside"] is None else self.features(entry["beside"])
+            return VectorFeatures(entry["dimensions"], beside)
+        require(entry["kind"] == "columns", "its kind of input is unknown")
+        columns, text = entry["columns"], entry["template"]
         require(type(columns) is int and isinstance(text, str), "its template is unreadable")
         return ColumnFeatures(Template.parse(text, "its template"), columns)
 
@@ -92,7 +99,7 @@ class Reader:
             text = self.array(f"{part}.names", "|u1")
             names = Names(self.offsets(f"{part}.name_bounds", len(text)), text)
             require(len(names.bounds) == size + 1, "it needs a name for each attribute")
-        return KnownAttributes(Table(slots, size), names)
+        return KnownAttributes(Table(slots, size, self.header["buckets"][part]), names)
 
     def layer(self, name: str, entry: dict[str, Any], state_rows: int, edge_rows: int) -> Layer:
         labels, scheme = tuple(entry["labels"]), entry["scheme"]
@@ -107,6 +114,7 @@ class Reader:
             labels,
             scheme,
             self.weights(f"{name}.transitions", count * count).reshape(count, count),
+            self.weights(f"{name}.bias", count),
             self.rows(f"{name}.state", state_rows, count),
             self.rows(f"{name}.edge", edge_rows, count * count),
         )

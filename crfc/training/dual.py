@@ -16,8 +16,8 @@ difference, and the centre follows the weights (the proximal point method).
 """
 
 import math
-import os
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -25,66 +25,117 @@ from _crfc import indexing
 from _crfc.kernels import Rule
 from _crfc.residuals import Output
 from crfc._arrays import Floats
-from crfc.training.problem import Part, Problem
+from crfc.training.problem import Part, Penalty, Problem
 from crfc.training.progress import Progress
 
-P = lambda k, v: float(os.environ.get(k, v))
 MAX_EPOCHS = 100
-MAX_STORED_EDGES = 1 << 29  # floats
+MAX_STORED_EDGES = 1 << 29  # floats; beyond this, L-BFGS starts cold
+# These were chosen on chunking, NER, POS and segmentation. They affect only the speed.
+PACE_POWER = -0.75
+LEAST_EDGE_PACE = 0.02
+FIRM_L2, FIRM_L2_PER_L1 = 0.5, 1.5
+FIRST_PULL, PULL_DECAY = 4, 0.7
+BACK_OFF = 1.3
 
 
 def pace_of(part: Part, batches: int) -> Floats:
     """The share of its target's move that each row takes at once."""
-    pace: Floats = (1 + part.parameters.energy / np.float32(batches * P("N0", 6))) ** -P("EX", 1)
-    return np.maximum(pace, np.float32(P("FLOOR", 0.02)))
+    pace: Floats = (1 + part.parameters.energy / np.float32(2 * batches)) ** np.float32(PACE_POWER)
+    return pace if part.is_state else np.maximum(pace, np.float32(LEAST_EDGE_PACE))
+
+
+class Dual:
+    """The stored residuals, and `sums`: minus their totals by attribute, plus the pull."""
+
+    def __init__(self, problem: Problem, penalty: Penalty) -> None:
+        self.problem, self.penalty, self.strength = problem, penalty, firm_strength(penalty)
+        self.sums, self.pull = problem.zeros(), problem.zeros()
+        self.stored = [np.zeros(stored_size(part), np.float32) for part in problem.parts]
+        self.paces = [pace_of(part, len(problem.batches)) for part in problem.parts]
+        self.norms = np.ones(problem.tokens, np.float32)
+        for part, pace in zip(problem.parts, self.paces, strict=True):
+            if part.is_state or problem.batch.edge:
+                gains = pace * part.parameters.copies
+                indexing.token_norms(
+                    part.parameters.lists, problem.batches.offsets, gains, self.norms
+                )
+
+    @cached_property
+    def unit_ridge(self) -> Floats:
+        return self.problem.per_weight(lambda rows: 1 / rows.copies)
+
+    def recentre(self, centre: Floats, strength: float) -> None:
+        """Make the L2 penalty up to `strength` with a pull towards `centre`."""
+        if max(strength, self.strength) > self.penalty.l2:
+            self.sums -= self.pull
+            np.multiply(centre, self.unit_ridge, out=self.pull)
+            self.pull *= np.float32(strength - self.penalty.l2)
+            self.sums += self.pull
+        self.strength = strength
+
+    def epoch(self, weights: Floats, number: int, damping: float) -> tuple[float, float]:
+        """Returns the objective, and the duality gap of the problem with the pull added."""
+        updaters = [
+            part.updater(
+                Rule.DUAL,
+                self.sums,
+                ridge=np.float32(self.strength) / part.parameters.copies,
+                pace=pace,
+                l1=self.penalty.l1,
+                stored=stored,
+            )
+            for part, pace, stored in zip(self.problem.parts, self.paces, self.stored, strict=True)
+        ]
+        loss, divergence = self.problem.run(
+            weights,
+            updaters,
+            Output.DUAL_STEP,
+            epoch=number,
+            norms=self.norms,
+            damping=damping / self.strength,
+        )
+        return loss + self.penalty(weights), divergence / 2
+
+
+def firm_strength(penalty: Penalty) -> float:
+    return max(penalty.l2, FIRM_L2 + FIRM_L2_PER_L1 * penalty.l1)
+
+
+def stored_size(part: Part) -> int:
+    return int(part.transposed.starts[-1]) * part.parameters.layout.width
 
 
 def warm_start(
-    problem: Problem, weights: Floats, ridge: Floats, l1: float, l2: float, tolerance: float
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
 ) -> Iterator[Progress]:
     """Bring `weights` near the optimum in place, for as long as that goes quickly."""
-    sizes = [int(part.transposed.starts[-1]) * part.parameters.layout.width for part in problem.parts]
-    if sizes[1] > MAX_STORED_EDGES:
+    if stored_size(problem.edge) > MAX_STORED_EDGES:
         return
-    strength = max(l2, P("K0", 0.5) + P("K1", 1.5) * l1)
-    sums = problem.zeros()
-    norms = np.full(problem.tokens, 1 / strength, np.float32)
-    updaters = []
-    for part, size in zip(problem.parts, sizes, strict=True):
-        row_ridge, pace = strength / part.parameters.copies, pace_of(part, len(problem.batches))
-        stored = np.zeros(size, np.float32)
-        updaters.append(part.updater(Rule.DUAL, sums, ridge=row_ridge, pace=pace, l1=l1, stored=stored))
-        if part.is_state or not problem.data.features.constant_edges:
-            indexing.token_norms(part.parameters.lists, problem.batches.offsets, pace / row_ridge, norms)
-    if strength > l2:
-        pull = problem.per_weight(lambda rows: (strength - l2) / rows.copies)
-        centre = problem.zeros()
-
-    damping, objectives, gaps, moving = P("C", 1), [], [], False
-    for epoch in range(MAX_EPOCHS):
-        loss, divergence = problem.run(
-            weights, updaters, Output.DUAL_STEP, epoch=epoch, norms=norms, damping=damping * (1 + P("AN", 0) / (epoch + 1) ** 2)
-        )
-        objective, gap = loss + problem.penalty(weights, ridge, l1), divergence / 2
+    dual = Dual(problem, penalty)
+    firm = dual.strength
+    # Given weights are held by a strong pull at first, while the stored residuals catch up.
+    following = bool(weights.any())
+    extra = FIRST_PULL * firm * following
+    objective, damping, gaps = math.inf, 1.0, [math.inf]
+    for epoch in range(1, MAX_EPOCHS):
+        if following:
+            dual.recentre(weights, firm + extra)
+        previous = objective
+        objective, gap = dual.epoch(weights, epoch, damping)
         if not math.isfinite(objective):
             weights[:] = 0
             return
-        yield Progress("warm start", weights, objective)
-        if os.environ.get("V"): print(epoch, objective, gap, damping)
-        if epoch >= 2 and gap > gaps[-1] and not (moving and gap < 0.1 * objective):
-            damping *= P("BACK", 1.3)
-        objectives.append(objective)
+        remaining, is_pulled = gap, dual.strength > penalty.l2
+        if is_pulled:  # each move of the centre opens a new gap
+            remaining += 3 * abs(previous - objective) if following else math.inf
+        yield Progress("warm start", weights, objective, remaining, is_exact=False)
+
+        # Otherwise a rising gap means that the steps overshoot.
+        if epoch > 2 and gap > gaps[-1] and not (is_pulled and following and gap < objective / 2):
+            damping *= BACK_OFF
         gaps.append(gap)
-        drift = 0.0
-        if strength > l2:
-            drift = math.inf if not moving else 3 * abs(objectives[-2] - objective)
-            moving = moving or gap < P("MV", 0.1) * objective
-            if moving:
-                centre -= weights
-                centre *= pull
-                sums -= centre
-                centre[:] = weights
-        if gap + drift < P("ST", 0.5) * tolerance * objective:
-            return
-        if epoch >= 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and gap > drift:
+        following = following or gap < objective / 10
+        extra = extra * PULL_DECAY if extra > firm / 5 else 0
+        stalled = epoch > 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and 2 * gap > remaining
+        if stalled or remaining < tolerance * objective / 2:
             return

@@ -5,24 +5,25 @@ iteration: once to measure those products, and once to take the step.
 """
 
 import math
-import os
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from _crfc.residuals import Output
 from _crfc.vector import QuasiNewton
 from crfc._arrays import Doubles, Floats
-from crfc.training.dual import warm_start
-from crfc.training.problem import Problem
+from crfc.training.dual import firm_strength, warm_start
+from crfc.training.problem import Penalty, Problem
 from crfc.training.progress import Progress
+from crfc.training.stopping import remaining_decrease
 
 MEMORY = 5
-BYTES_PER_WEIGHT = 4 * (6 + MEMORY)  # six vectors, and pairs of 16-bit ones
 # The full inverse diagonal would slow the directions in which overlapping attributes cancel.
 PRECONDITIONER_POWER = -0.6
 SUFFICIENT_DECREASE = 1e-4
 MAX_TRIALS = 12
+L1_CAUTION = 2  # progress comes in bursts, as weights leave or reach zero
 
 
 class History:
@@ -57,36 +58,50 @@ class History:
         for i in reversed(order):
             alpha[i] = (products[i, 0] - (alpha * sy[i]).sum()) / sy[i, i]
         for i in order:
-            y_times_step = scale * (products[i, 1] - (alpha * yy[i]).sum()) + (gain * sy[:, i]).sum()
+            y_times_step = (
+                scale * (products[i, 1] - (alpha * yy[i]).sum()) + (gain * sy[:, i]).sum()
+            )
             gain[i] = alpha[i] - y_times_step / sy[i, i]
         return np.append(-scale, np.column_stack([-gain, scale * alpha])[: self.slots])
 
 
-def remaining_decrease(objectives: list[float]) -> float:
-    """Estimate the distance to the optimum from the progress of the last two stretches."""
-    window = max(5, len(objectives) // 4)
-    if len(objectives) <= 2 * window:
-        return math.inf
-    earlier = objectives[-2 * window - 1] - objectives[-window - 1]
-    later = objectives[-window - 1] - objectives[-1]
-    # A geometric series, with room for the slowing down that is usual.
-    ratio = min(later / earlier, 0.9) if earlier > 0 else 0.9
-    return later * max(2 * ratio / (1 - ratio), 3)
-
-
 def train_lbfgs(
-    problem: Problem, weights: Floats, l1: float, l2: float, tolerance: float
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
 ) -> Iterator[Progress]:
-    ridge = problem.per_weight(lambda rows: l2 / rows.copies)
-    yield from warm_start(problem, weights, ridge, l1, l2, tolerance)
+    yield from warm_start(problem, penalty, weights, tolerance)
+    yield from minimise(problem, penalty, weights, tolerance)
 
-    loss, scale = problem.curvature(weights)
-    yield Progress("L-BFGS", weights, loss + problem.penalty(weights, ridge, l1))
+
+def resume_lbfgs(
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+) -> Iterator[Progress]:
+    """From an earlier model, which may be too near the optimum for a warm start to help."""
+    gradient = problem.zeros()
+    objective = penalty(weights, gradient) + problem.accumulate(weights, gradient)
+    yield Progress("L-BFGS", weights, objective)
+    if penalty.l1:
+        pushed = np.where(
+            weights, np.sign(weights) * penalty.l1, -gradient.clip(-penalty.l1, penalty.l1)
+        )
+        gradient += pushed
+    is_near = np.einsum("i,i", gradient, gradient) / firm_strength(penalty) < objective / 10
+    del gradient
+    yield from (minimise if is_near else train_lbfgs)(problem, penalty, weights, tolerance)
+
+
+def minimise(
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+) -> Iterator[Progress]:
+    l1, l2, ridge = penalty.l1, penalty.l2, penalty.ridge
+    scale = problem.zeros()
+    yield Progress(
+        "L-BFGS", weights, penalty(weights) + problem.accumulate(weights, scale, Output.MAGNITUDE)
+    )
     scale += ridge
     scale += np.float32(max(0, 0.1 - l2))
     np.power(scale, PRECONDITIONER_POWER, out=scale)
     point, trial = (weights, problem.zeros()), (problem.zeros(), problem.zeros())
-    objective = problem.penalty(weights, ridge, l1, point[1]) + problem.add_gradient(*point)
+    objective = penalty(weights, point[1]) + problem.accumulate(*point)
     memory = np.empty((MEMORY, 2, problem.size), np.uint16)
     history, objectives, slot = History(), [objective], -1
 
@@ -97,18 +112,18 @@ def train_lbfgs(
         if slot >= 0:
             history.add(slot, products)
         # With an L2 penalty, g.(g / l2) / 2 is a proven bound on the distance to the optimum.
-        distance = min(remaining_decrease(objectives), sums[1] / 2 if l2 else math.inf)
-        if os.environ.get("V"): print(objective, sums[1] / 2, remaining_decrease(objectives))
+        bound = float(sums[1]) / 2 if l2 else math.inf
+        distance = min(remaining_decrease(objectives) * (L1_CAUTION if l1 else 1), bound)
         converged = distance <= tolerance * (objective - distance) or sums[0] == 0
-        yield Progress("L-BFGS", point[0], objective, "converged" if converged else None)
+        yield Progress("L-BFGS", point[0], objective, distance, "converged" if converged else None)
 
         # The first step has no curvature to go by, and aims at a small decrease.
         mix = history.direction(products, min(0.02, 0.1 * objective / sums[0]))
         for _ in range(MAX_TRIALS):
-            slope, penalty = problem.sweep(partial(state.advance, mix.astype(np.float32)), 2)
+            slope, trial_penalty = problem.sweep(partial(state.advance, mix.astype(np.float32)), 2)
             rise = math.inf
             if slope < 0:
-                rise = float(penalty) + problem.add_gradient(*trial) - objective
+                rise = float(trial_penalty) + problem.accumulate(*trial) - objective
                 if rise <= SUFFICIENT_DECREASE * slope:
                     break
                 yield Progress("L-BFGS", point[0], objective)
@@ -116,7 +131,7 @@ def train_lbfgs(
             mix *= np.clip(slope / (2 * (slope - rise)), 0.1, 0.5) if math.isfinite(rise) else 0.1
         else:
             if not history.order:
-                yield Progress("L-BFGS", point[0], objective, "precision limit")
+                yield Progress("L-BFGS", point[0], objective, 0, "precision limit")
             history, slot = History(), -1
             continue
         point, trial, slot = trial, point, history.next_slot()

@@ -4,8 +4,14 @@ import os
 import sys
 from contextlib import suppress
 
-from crfc.errors import ModelError
+import numpy as np
 
+from crfc._arrays import Offsets
+from crfc.errors import ModelError
+from crfc.training.schedule import Batches
+from crfc.training.settings import Settings
+
+VECTORS = {"lbfgs": 11, "iis": 8, "sgd": 5}  # float32 arrays as long as the weights
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -24,11 +30,28 @@ def memory_limit() -> float:
     return min(limits)
 
 
-def require_memory(needed: float, weights: int) -> None:
-    if needed > (limit := memory_limit()):
+def require_memory(
+    settings: Settings,
+    batches: Batches,
+    edge_starts: Offsets,
+    labels: int,
+    size: int,
+    weights: int,
+    threads: int,
+) -> None:
+    """Check for `size` weights after merging. Batch b has edge_starts[b : b + 2] matrices."""
+    tokens, longest = int(batches.offsets[-1]), int(np.diff(batches.offsets).max())
+    matrices_per_thread = 2 * longest if edge_starts[-1] == tokens else 6
+    floats = (
+        VECTORS[settings.algorithm] * size
+        + weights
+        + (tokens + 6 * longest) * labels
+        + (int(np.diff(edge_starts).max()) + threads * matrices_per_thread) * labels**2
+    )
+    if (needed := 4 * floats) > (limit := memory_limit()):
         raise ModelError(
             f"training this model of {weights:,} weights needs about {needed / 1e9:,.1f} GB of "
-            f"memory, and the limit here is {limit / 1e9:,.1f} GB; drop rare attributes with "
-            "--min-count, or use fewer templates (each B template with a macro costs as much as "
-            "one U template per label)"
+            f"memory, and the limit here is {limit / 1e9:,.1f} GB; use --pairs seen, drop rare "
+            "attributes with --min-count, bound them with --buckets, or use fewer templates (a B "
+            "template with a macro costs as much as one U template per label)"
         )

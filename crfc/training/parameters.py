@@ -1,16 +1,20 @@
-"""Which weights a training set gives rise to, and how they become a model's rows."""
+"""Which weights a training set gives rise to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from _crfc import indexing
 from _crfc.attributes import Attributes
-from _crfc.table import Table
-from crfc._arrays import Floats, Ids, Offsets, offsets_of
+from crfc._arrays import Array, Floats, Ids, Offsets, distinct
 from crfc.features.extraction import Collected
-from crfc.model import KnownAttributes, Layout, Names, Rows
+from crfc.model import Layout
+from crfc.training.dataset import Dataset
+from crfc.training.schedule import Batches
+from crfc.training.settings import AUTO_PAIRS_LIMIT
+
+TOKENS_AT_ONCE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,8 @@ class Parameters:
     """
 
     collected: Collected
-    row_of: Ids  # for each attribute of the vocabulary; -1 if it has no weights
+    row_of: Ids  # for each attribute; -1 if it has no weights
+    spoken_for: Ids  # the same, but -1 for all except one attribute of each row
     copies: Floats  # m, for each row
     energy: Floats  # the sum of each row's squared feature values over the training set
     lists: Attributes  # the rows that fire on each token
@@ -34,7 +39,7 @@ class Parameters:
         cls, collected: Collected, tokens: Offsets, width: int, min_count: int, repeats: float = 1
     ) -> Self:
         """Keep what occurs `min_count` times on `tokens`, each of which stands for `repeats`."""
-        size = collected.vocabulary.size
+        size = len(collected.keys)
         groups, counts, energy = indexing.survey(collected.attributes, tokens, size)
         kept = np.flatnonzero(np.rint(counts * repeats) >= min_count)
         # 16-bit keys get a radix sort. Ties stay in order of appearance, and so of batches.
@@ -43,55 +48,64 @@ class Parameters:
         row_of_group[kept] = np.arange(len(kept))
         row_of = row_of_group[groups]
         members = np.flatnonzero(row_of >= 0)
-        spokesman = np.empty(len(kept), np.int64)  # any one attribute of each row
+        spokesman = np.empty(len(kept), np.int64)
         spokesman[row_of[members]] = members
-        new_ids = np.full(size, -1, np.int32)
-        new_ids[spokesman] = np.arange(len(kept))
+        spoken_for = np.full(size, -1, np.int32)
+        spoken_for[spokesman] = np.arange(len(kept))
         return cls(
             collected,
             row_of,
+            spoken_for,
             np.bincount(row_of[members], minlength=len(kept)).astype(np.float32),
             (energy[kept] * repeats).astype(np.float32),
-            indexing.take(collected.attributes, tokens, new_ids),
+            indexing.take(collected.attributes, tokens, spoken_for),
             Layout.whole(len(kept), width),
         )
+
+    def seen_only(self, tokens: Offsets, columns: Array) -> Self:
+        """Keep only the weights for which a row fires on a token that has that gold column.
+
+        As in CRFsuite, a feature whose value is zero still counts as seen.
+        """
+        width, found = self.layout.width, [np.zeros(0, np.int64)]
+        for first in range(0, len(tokens), TOKENS_AT_ONCE):
+            part = slice(first, first + TOKENS_AT_ONCE)
+            lists = indexing.take(self.collected.attributes, tokens[part], self.spoken_for, True)
+            offsets, rows, _ = lists.arrays()
+            found.append(distinct(rows * np.int64(width) + columns[part].repeat(np.diff(offsets))))
+        rows, seen = np.divmod(distinct(np.concatenate(found)), width)
+        offsets = np.searchsorted(rows, np.arange(self.layout.rows + 1))
+        return replace(self, layout=Layout(width, 0, offsets, seen.astype(np.uint32)))
 
     @property
     def count(self) -> int:
         """The number of weights that the model defines, before merging."""
         return int((self.layout.row_sizes() * self.copies.astype(np.int64)).sum())
 
-    def export(self, weights: Floats) -> tuple[KnownAttributes, Rows]:
-        """Give each attribute its share of its row, and leave out the zeros."""
-        layout, width = self.layout, self.layout.width
-        nonzero = count_nonzero(weights, layout)
-        # A listed weight takes twice the room, and several times as long to add.
-        is_whole = nonzero * 4 > width
-        attributes = np.flatnonzero(self.row_of >= 0)
-        attributes = attributes[nonzero[self.row_of[attributes]] > 0]
-        rows = self.row_of[attributes]
-        order = np.argsort((~is_whole[rows] * layout.rows + rows) * len(self.row_of) + attributes)
-        attributes, rows = attributes[order], rows[order]
-        dense = np.count_nonzero(is_whole[rows])
 
-        _, columns, places = layout.cells(rows[dense:])
-        listed = weights[places] != 0
-        offsets = offsets_of(nonzero[rows[dense:]])
-        result = Rows.zeros(Layout(width, int(dense), offsets, columns[listed].astype(np.uint32)))
-        whole = result.weights[: dense * width].reshape(dense, width)
-        Rows(layout, weights).to_dense(rows[:dense], whole)
-        whole /= self.copies[rows[:dense], None]
-        result.weights[dense * width : result.layout.size] = weights[places[listed]] / np.repeat(
-            self.copies[rows[dense:]], np.diff(offsets)
-        )
+def select_parameters(
+    data: Dataset, batches: Batches, tokens: Offsets
+) -> tuple[Parameters, Parameters, str]:
+    """The state and edge parameters for these tokens, and which pairs they cover."""
+    labels, constant = len(data.gold.names), data.features.constant_edges
+    state = Parameters.select(data.state, tokens, labels, data.min_count)
+    if constant:  # their residuals are summed over each chunk, so a chunk stands in for a token
+        chunks = np.zeros(batches.batches[-1], np.int64)
+        repeats = (len(tokens) - (len(batches.offsets) - 1)) / len(chunks)
+        edge = Parameters.select(data.edge, chunks, labels**2, data.min_count, repeats)
+    else:
+        edge = Parameters.select(data.edge, tokens, labels**2, data.min_count)
+    if data.pairs == "all" or (
+        data.pairs == "auto" and state.count + edge.count <= AUTO_PAIRS_LIMIT
+    ):
+        return state, edge, "all"
 
-        keys, bounds, text = self.collected.vocabulary.arrays()
-        names = Names(*indexing.take_strings(bounds, text, attributes))
-        return KnownAttributes(Table.of(keys[attributes]), names), result
-
-
-def count_nonzero(weights: Floats, layout: Layout) -> Offsets:
-    nonzero = weights[: layout.size] != 0
-    split = layout.dense * layout.width
-    whole = np.einsum("ij->i", nonzero[:split].reshape(-1, layout.width), dtype=np.int32)
-    return np.concatenate([whole, np.diff(offsets_of(nonzero[split:])[layout.offsets])])
+    gold = data.gold.ids[tokens].astype(np.int64)
+    known = gold >= 0
+    follows_known = known & np.roll(known, 1)
+    follows_known[batches.offsets[:-1]] = False
+    pairs = (np.roll(gold, 1) * labels + gold)[follows_known]
+    if constant:
+        pairs = distinct(pairs)
+    edge = edge.seen_only(np.zeros_like(pairs) if constant else tokens[follows_known], pairs)
+    return state.seen_only(tokens[known], gold[known]), edge, "seen"

@@ -1,23 +1,28 @@
 """The training objective as a function of one flat vector of weights."""
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from _crfc import vector
-from _crfc.decoding import Batch
+from _crfc.decoding import Batch, Decoder
 from _crfc.kernels import Rule
 from _crfc.lattice import SLACK
 from _crfc.objective import Pass, Updater
 from _crfc.residuals import Examples, Output, Residuals
-from crfc._arrays import Array, Doubles, Floats, Offsets, ranges
+from crfc._arrays import Array, Doubles, Floats, Ids, Offsets, ranges
 from crfc._parallel import Threads
-from crfc.model import NO_ATTRIBUTES, Layer, Layout, Model, Rows, make_decoder
+from crfc.errors import DataError
+from crfc.model import NO_ATTRIBUTES, Layer, Layout, Model, Rows, constraints_of, make_decoder
 from crfc.training.dataset import Dataset
+from crfc.training.export import export
 from crfc.training.memory import require_memory
-from crfc.training.parameters import Parameters
+from crfc.training.parameters import Parameters, select_parameters
 from crfc.training.schedule import Batches, Schedule, Transposed, shuffled
+from crfc.training.settings import Settings
 
 # The calling thread looks for Ctrl-C after about this many multiplications.
 WORK_BETWEEN_SIGNALS = 3e8
@@ -31,58 +36,61 @@ class Part(NamedTuple):
     span: slice
     is_state: bool
 
-    def updater(self, rule: Rule, sums: Floats, squared: bool = False, **more: Array | float) -> Updater:
+    def updater(
+        self,
+        rule: Rule,
+        sums: Floats,
+        moments: Floats | None = None,
+        squared: bool = False,
+        **more: Any,
+    ) -> Updater:
         index = self.transposed.index(self.parameters.layout.width, self.is_state, squared)
-        return Updater(index, rule, sums[self.span], **more)  # type: ignore[arg-type]
+        own_moments = None if moments is None else moments[self.span]
+        return Updater(index, rule, sums=sums[self.span], moments=own_moments, **more)
 
 
 class Problem:
-    """A dataset arranged for passes, with its sequences in a fixed random order."""
+    """A dataset arranged for passes: the sequences numbered in `order`, cut into batches."""
 
     def __init__(
-        self, data: Dataset, threads: Threads, *, min_count: int, bytes_per_weight: int, seed: int
+        self,
+        data: Dataset,
+        settings: Settings,
+        threads: Threads,
+        order: Offsets | None = None,
+        batch_tokens: float | None = None,
     ) -> None:
-        self.data, self.threads, self.seed = data, threads, seed
+        self.data, self.settings, self.threads = data, settings, threads
         self.labels = labels = len(data.gold.names)
-        order = np.flatnonzero((data.lengths > 0) & (data.weights > 0))
-        order = order[shuffled(len(order), seed)]
-        self.batches = batches = Batches.cut(data.lengths[order], labels)
+        self.order = order = random_order(data, settings.seed) if order is None else order
+        self.batches = batches = Batches.cut(data.lengths[order], labels, batch_tokens)
         tokens = ranges(data.gold.offsets[order], data.lengths[order])
-        self.tokens = len(tokens)
+        self.tokens, constant = len(tokens), data.features.constant_edges
 
-        state = Parameters.select(data.state, tokens, labels, min_count)
-        if data.features.constant_edges:  # their residuals are summed over each chunk
-            edge_rows, edge_starts = np.zeros(batches.batches[-1], np.int64), batches.batches
-            repeats = (len(tokens) - len(order)) / len(edge_rows)
-        else:
-            edge_rows, edge_starts, repeats = tokens, batches.token_starts, 1
-        edge = Parameters.select(data.edge, edge_rows, labels * labels, min_count, repeats)
+        state, edge, self.pairs = select_parameters(data, batches, tokens)
         self.weight_count = state.count + edge.count
         split = whole_vectors(state.layout.size + SLACK)
         self.size = split + whole_vectors(edge.layout.size + SLACK)
-        self._require_memory(bytes_per_weight, edge_starts)
+        edge_starts = batches.batches if constant else batches.token_starts
+        require_memory(
+            settings, batches, edge_starts, labels, self.size, self.weight_count, threads.count
+        )
 
         by_state = Transposed.of(state.lists, batches.token_starts, threads)
         by_edge = Transposed.of(edge.lists, edge_starts, threads)
         self.state = Part(state, by_state, slice(0, split), True)
         self.edge = Part(edge, by_edge, slice(split, self.size), False)
         self.parts = (self.state, self.edge)
-        self._schedule = Schedule(batches, by_state, by_edge, labels)
+        self.batch = Batch(batches.offsets, state.lists, None if constant else edge.lists)
+        self._schedule = Schedule(batches, by_state, by_edge, labels, settings.clip is not None)
         self._examples = Examples(
-            Batch(batches.offsets, state.lists, None if data.features.constant_edges else edge.lists),
-            edge.lists,
-            data.gold.ids[tokens],
-            np.zeros((0, labels), np.float32),
-            data.weights[order],
+            self.batch, edge.lists, data.gold.ids[tokens], data.allowed(), data.weights[order]
         )
-
-    def _require_memory(self, bytes_per_weight: int, edge_starts: Offsets) -> None:
-        longest, square = int(np.diff(self.batches.offsets).max()), self.labels**2
-        edge_rows = int(np.diff(edge_starts).max())
-        floats = (self.tokens + 7 * longest) * self.labels + edge_rows * square
-        floats += self.threads.count * square * (6 if self.data.features.constant_edges else 2 * longest)
-        needed = bytes_per_weight * self.size + 4 * (floats + self.weight_count)
-        require_memory(needed, self.weight_count)
+        self._constraints = constraints_of(
+            data.gold.names, data.scheme if settings.constrain else None
+        )
+        if settings.constrain and data.gold.choices and not math.isfinite(self.loss(self.zeros())):
+            raise DataError("constrain cannot apply: some partial labels leave no legal labelling")
 
     def zeros(self) -> Floats:
         return np.zeros(self.size, np.float32)
@@ -93,8 +101,18 @@ class Problem:
         for part in self.parts:
             layout = part.parameters.layout
             pieces += [per_row(part.parameters), np.ones(1, np.float32)]
-            sizes += [layout.row_sizes(), [part.span.stop - part.span.start - layout.size]]
+            sizes += [
+                layout.row_sizes(),
+                np.array([part.span.stop - part.span.start - layout.size]),
+            ]
         return np.repeat(np.concatenate(pieces), np.concatenate(sizes))
+
+    def decoder(self, weights: Floats, transitions: Floats | None = None) -> Decoder:
+        """It reads `weights` in place. Constant edge attributes count only through `transitions`."""
+        zeros = np.zeros((self.labels, self.labels), np.float32)
+        state, edge = (part.parameters.layout.view(weights[part.span]) for part in self.parts)
+        base = zeros if transitions is None else transitions
+        return make_decoder(base, zeros[0], self._constraints, state, edge)
 
     def run(
         self,
@@ -108,12 +126,17 @@ class Problem:
     ) -> tuple[float, float]:
         """Make one pass, in an order of its own for each epoch. Returns (loss, divergence)."""
         count = len(self.batches)
-        order = np.arange(count) if epoch is None else shuffled(count, self.seed * 100_003 + epoch)
-        views = [part.parameters.layout.view(weights[part.span]) for part in self.parts]
-        decoder = make_decoder(np.zeros((self.labels, self.labels), np.float32), None, *views)
-        residuals = Residuals(self._examples, decoder, output, norms, damping)
+        order = np.arange(count) if epoch is None else shuffled(count, self.settings.seed, epoch)
+        residuals = Residuals(self._examples, self.decoder(weights), output, norms, damping)
+        return self._run(residuals, updaters, self._schedule.tasks(order, (epoch or 0) * count))
+
+    def _run(
+        self, residuals: Residuals, updaters: list[Updater], tasks: Array
+    ) -> tuple[float, float]:
         chunks = len(self.batches.chunks) - 1
-        job = Pass(residuals, *updaters, self._schedule.tasks(order), chunks)
+        job = Pass(
+            residuals, updaters[0], updaters[1], tasks, chunks, self.settings.clip or math.inf
+        )
         limit = 1 + int(WORK_BETWEEN_SIGNALS / (self.tokens / chunks * (self.labels + 16) ** 2))
 
         def work(_: int) -> None:
@@ -121,18 +144,24 @@ class Problem:
                 pass
 
         self.threads.together(work, job.cancel)
-        loss, divergence = job.totals.sum(axis=0).tolist()
+        with np.errstate(invalid="ignore"):
+            loss, divergence = job.totals.sum(axis=0).tolist()
         return loss, divergence
 
-    def add_gradient(self, weights: Floats, gradient: Floats) -> float:
-        """Return the loss, without any penalty, and add its gradient to `gradient`."""
-        return self.run(weights, [part.updater(Rule.ACCUMULATE, gradient) for part in self.parts])[0]
+    def loss(self, weights: Floats) -> float:
+        """The negative log-likelihood."""
+        residuals = Residuals(self._examples, self.decoder(weights), Output.GRADIENT)
+        idle = [part.updater(Rule.ACCUMULATE, weights[:0]) for part in self.parts]
+        return self._run(residuals, idle, self._schedule.residual_tasks())[0]
 
-    def curvature(self, weights: Floats) -> tuple[float, Floats]:
-        """The loss, and an estimate of the diagonal of its Hessian."""
-        diagonal = self.zeros()
-        updaters = [part.updater(Rule.ACCUMULATE, diagonal, squared=True) for part in self.parts]
-        return self.run(weights, updaters, Output.MAGNITUDE)[0], diagonal
+    def accumulate(self, weights: Floats, sums: Floats, output: Output = Output.GRADIENT) -> float:
+        """Return the loss, and add its gradient, or another output, to `sums`.
+
+        MAGNITUDE gives an estimate of the diagonal of the Hessian.
+        """
+        squared = output == Output.MAGNITUDE
+        updaters = [part.updater(Rule.ACCUMULATE, sums, squared=squared) for part in self.parts]
+        return self.run(weights, updaters, output)[0]
 
     def sweep(self, function: Callable[[int, int, Doubles], None], results: int) -> Doubles:
         """Run one of `_crfc.vector`'s functions over all shards, and add up their results."""
@@ -143,25 +172,52 @@ class Problem:
         else:
             bounds = np.linspace(0, shards, self.threads.count + 1).astype(int).tolist()
             self.threads.together(lambda k: function(bounds[k], bounds[k + 1], out))
-        totals: Doubles = out.sum(axis=0)
+        with np.errstate(invalid="ignore"):
+            totals: Doubles = out.sum(axis=0)
         return totals
 
-    def penalty(self, weights: Floats, ridge: Floats, l1: float, gradient: Floats | None = None) -> float:
-        """The penalty. A given `gradient` is set to that of its L2 part."""
-        return float(self.sweep(lambda *shards: vector.penalise(weights, ridge, l1, gradient, *shards), 1)[0])
+    def constant_rows(self) -> Ids:
+        """The edge rows that fire at every position, as often as they do."""
+        offsets, ids, _ = self.edge.parameters.lists.arrays()
+        return ids[: offsets[1] * self.data.features.constant_edges]
+
+    def transitions(self, weights: Floats) -> Floats:
+        """The sum of those rows."""
+        rows = Rows(self.edge.parameters.layout, weights[self.edge.span])
+        matrix: Floats = rows.to_dense(self.constant_rows()).sum(axis=0)
+        return matrix.reshape(self.labels, self.labels)
 
     def export(self, weights: Floats) -> Model:
-        labels = self.labels
-        state_attributes, state = self.state.parameters.export(weights[self.state.span])
-        edge_attributes, edge = self.edge.parameters.export(weights[self.edge.span])
-        transitions = np.zeros((labels, labels), np.float32)
-        if self.data.features.constant_edges:  # they add up to the plain transition matrix
-            offsets, ids, _ = self.edge.parameters.lists.arrays()
-            trained = Rows(self.edge.parameters.layout, weights[self.edge.span])
-            transitions += trained.to_dense(ids[: offsets[1]]).sum(axis=0).reshape(labels, labels)
-            edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, labels * labels))
-        layer = Layer(self.data.gold.names, self.data.scheme, transitions, state, edge)
-        return Model(self.data.features, state_attributes, edge_attributes, (layer,))
+        data = self.data
+        state_attributes, state = export(self.state.parameters, weights[self.state.span])
+        if data.features.constant_edges:
+            edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, self.labels**2))
+        else:
+            edge_attributes, edge = export(self.edge.parameters, weights[self.edge.span])
+        bias = np.zeros(self.labels, np.float32)
+        layer = Layer(data.gold.names, data.scheme, self.transitions(weights), bias, state, edge)
+        return Model(data.features, state_attributes, edge_attributes, (layer,), data.label_fields)
+
+
+class Penalty:
+    """l1 * sum|w| + l2 / 2 * sum(w^2), in terms of a problem's merged weights."""
+
+    def __init__(self, problem: Problem, l1: float, l2: float) -> None:
+        self.l1, self.l2, self._problem = l1, l2, problem
+        self.ridge = problem.per_weight(lambda rows: np.float32(l2) / rows.copies)
+
+    def __call__(self, weights: Floats, gradient: Floats | None = None) -> float:
+        """Its value. A given `gradient` is set to that of its L2 part."""
+        penalise = partial(vector.penalise, weights, self.ridge, self.l1, gradient)
+        return float(self._problem.sweep(penalise, 1)[0])
+
+
+def random_order(data: Dataset, seed: int) -> Offsets:
+    """The sequences that have something to teach."""
+    useful = np.flatnonzero((data.lengths > 0) & (data.weights > 0))
+    if not len(useful):
+        raise DataError("there is nothing to train on: every sequence is empty or has weight 0")
+    return useful[shuffled(len(useful), seed)]
 
 
 def whole_vectors(size: int) -> int:

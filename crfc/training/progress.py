@@ -1,5 +1,6 @@
 """What the trainers report after each pass, and what a finished run records."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ class Progress(NamedTuple):
     stage: str
     weights: Floats  # valid until the generator is resumed
     objective: float
+    gap: float = math.inf  # the estimated distance to the optimum
     stop_reason: str | None = None
+    is_exact: bool = True  # False for a sum of losses taken while the weights were moving
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Step:
     stage: str
     objective: float
     seconds: float  # since training began
+    done: float  # a guess at how far training has come, from 0 to 1
+    dev_score: float | None  # F1, which is accuracy if the labels are not entities
 
 
 @dataclass(frozen=True)
@@ -34,4 +39,9 @@ class Training:
     weights: int  # that the model defines
     seconds: float
     stop_reason: str
+    pairs: str  # "all" or "seen"
+    best_pass: int  # the one that the model comes from
+    dev_score: float | None
+    collision_rate: float | None  # with buckets: the share of attributes that share theirs
+    repaired_labels: int  # with constrain: gold labels changed to fit the tag scheme
     history: list[Step] = field(repr=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from _crfc.attributes import Attributes
 from _crfc.objective import TASK, Index, Job
-from crfc._arrays import Array, Floats, Ids, Offsets, offsets_of
+from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of, ranges
 from crfc._parallel import Threads
 
 # The warm start wants many batches, and threads want large ones.
@@ -20,18 +20,21 @@ TASK_WORK = 8000
 ENTRY_WORK = 12
 
 
-def shuffled(count: int, seed: int) -> Offsets:
+def shuffled(count: int, seed: int, epoch: int = -1) -> Offsets:
     """A permutation that depends on nothing else, not even on NumPy's version."""
-    keys = np.arange(count, dtype=np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    start = (seed * 0x9E3779B97F4A7C15 + (epoch + 2) * 0xBF58476D1CE4E5B9) % 2**64
+    keys = np.arange(count, dtype=np.uint64) + np.uint64(start)
     for _ in range(2):
         keys = (keys ^ keys >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
     return np.argsort(keys)
 
 
-def cuts(offsets: Array, size: float) -> Offsets:
+def cuts(offsets: Array, size: float, required: Array | None = None) -> Offsets:
     """Indices into `offsets`, its ends included, that cut it into parts of about `size`."""
-    parts = (offsets[:-1] - offsets[0]) // size
-    return np.append(np.flatnonzero(np.diff(parts, prepend=-1)), len(offsets) - 1)
+    marks = np.searchsorted(offsets, np.arange(0, offsets[-1], max(size, 1)).astype(np.int64))
+    return distinct(
+        np.concatenate([marks, [0, len(offsets) - 1] if required is None else required])
+    )
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,12 @@ class Batches:
     batches: Offsets  # the chunks of each batch
 
     @classmethod
-    def cut(cls, lengths: Array, labels: int, batch_tokens: int | None = None) -> Self:
+    def cut(cls, lengths: Array, labels: int, batch_tokens: float | None = None) -> Self:
         offsets = offsets_of(lengths)
-        size = batch_tokens or min(offsets[-1] / BATCHES, MAX_BATCH_TOKENS)
-        batches = cuts(offsets, max(size, labels))
+        usual = max(min(offsets[-1] / BATCHES, MAX_BATCH_TOKENS), labels)
+        batches = cuts(offsets, batch_tokens or usual)
         # Each chunk has L x L residuals of its own, so it should have at least L tokens.
-        chunks = np.union1d(batches, cuts(offsets, max(CHUNK_TOKENS, labels)))
+        chunks = cuts(offsets, max(CHUNK_TOKENS, labels), batches)
         return cls(offsets, chunks, np.searchsorted(chunks, batches))
 
     def __len__(self) -> int:
@@ -78,7 +81,9 @@ class Transposed(NamedTuple):
         def sort_batch(bounds: tuple[int, int]) -> tuple[Ids, Offsets]:
             first, last = bounds
             span = slice(offsets[first], offsets[last])
-            local = np.arange(last - first, dtype=np.int32).repeat(np.diff(offsets[first : last + 1]))
+            local = np.arange(last - first, dtype=np.int32).repeat(
+                np.diff(offsets[first : last + 1])
+            )
             # One sort of (attribute, place) pairs, viewed as little-endian 64-bit numbers.
             pairs = np.empty((len(local), 2), np.int32)
             pairs[:, 0], pairs[:, 1] = local if values is None else np.arange(len(local)), ids[span]
@@ -101,37 +106,54 @@ class Transposed(NamedTuple):
         values = np.square(self.values) if squared and self.values is not None else self.values
         return Index(self.attributes, self.offsets, self.rows, values, self.starts, width, pad)
 
-    def parts(self, batch: int, width: int) -> Offsets:
-        """The entries at which to cut a batch's update into tasks."""
-        first, last = self.batches[batch : batch + 2]
-        work = self.offsets[first : last + 1] + ENTRY_WORK * np.arange(last - first + 1)
-        parts: Offsets = first + cuts(work, TASK_WORK / max(width / 32, 1))
-        return parts
+    def occurrences(self, attributes: int) -> Floats:
+        return np.bincount(self.attributes, np.diff(self.offsets), attributes).astype(np.float32)
+
+    def parts(self, width: int) -> Offsets:
+        """The entries at which to cut the updates into tasks."""
+        work = self.offsets + ENTRY_WORK * np.arange(len(self.offsets))
+        return cuts(work, TASK_WORK / max(width / 32, 1), self.batches)
 
 
 class Schedule:
     """The tasks of every batch, ready to be run in any order of batches."""
 
-    def __init__(self, batches: Batches, state: Transposed, edge: Transposed, labels: int) -> None:
-        chunk_tokens = np.diff(batches.offsets[batches.chunks])
-        self._tasks = []
-        for batch, (first, last) in enumerate(pairwise(batches.batches)):
-            # Longest first, so that no thread starts a long one when the others are finishing.
-            chunks = first + np.argsort(-chunk_tokens[first:last], kind="stable")
-            edges, states = edge.parts(batch, labels * labels), state.parts(batch, labels)
-            sizes = [len(chunks), len(edges) - 1, len(states) - 1]
-            tasks = np.zeros(sum(sizes), TASK)
-            tasks["job"] = np.repeat([Job.RESIDUALS, Job.UPDATE_EDGE, Job.UPDATE_STATE], sizes)
-            tasks["first"] = np.concatenate([batches.chunks[chunks], edges[:-1], states[:-1]])
-            tasks["last"] = np.concatenate([batches.chunks[chunks + 1], edges[1:], states[1:]])
-            tasks["batch"] = batch
-            tasks["chunk"][: len(chunks)] = chunks
-            tasks["after"][len(chunks) :] = len(chunks)
-            self._tasks.append(tasks.view(np.int64))
+    def __init__(
+        self, batches: Batches, state: Transposed, edge: Transposed, labels: int, clipping: bool
+    ) -> None:
+        first, last = batches.chunks[:-1], batches.chunks[1:]
+        residuals = tasks_of(Job.RESIDUALS, first, last, batches.chunks[batches.batches])
+        residuals["chunk"] = np.arange(len(first))
+        # Longest first, so that no thread starts a long one when the others are finishing.
+        phases = [
+            residuals[np.argsort(batches.offsets[first] - batches.offsets[last], kind="stable")]
+        ]
+        for job in [Job.MEASURE] * clipping + [Job.UPDATE]:
+            for is_edge, side, width in ((True, edge, labels * labels), (False, state, labels)):
+                parts = side.parts(width)
+                phases.append(tasks_of(job, parts[:-1], parts[1:], side.batches))
+                phases[-1]["is_edge"] = is_edge
+        tasks = np.concatenate(phases)
+        self._tasks = tasks[np.argsort(tasks["batch"], kind="stable")]
+        self._starts = np.searchsorted(self._tasks["batch"], np.arange(len(batches) + 1))
 
-    def tasks(self, order: Array) -> Array:
-        chosen = [self._tasks[batch] for batch in order]
-        tasks = np.concatenate(chosen).view(TASK)
-        sizes = np.array([len(part) // len(TASK) for part in chosen])
-        tasks["after"] += np.repeat(offsets_of(sizes)[:-1], sizes)
+    def tasks(self, order: Array, first_step: int) -> Array:
+        sizes = np.diff(self._starts)[order]
+        tasks = self._tasks.take(ranges(self._starts[order], sizes))
+        tasks["step"] = np.repeat(first_step + np.arange(len(order)), sizes)
+        phase = tasks["step"] * len(Job) + tasks["job"]
+        tasks["after"] = np.searchsorted(phase, phase)
         return tasks
+
+    def residual_tasks(self) -> Array:
+        """For the loss alone. The residuals are never read, but each batch still owns the buffer."""
+        tasks = self._tasks[self._tasks["job"] == Job.RESIDUALS]
+        tasks["after"] = np.searchsorted(tasks["batch"], tasks["batch"])
+        return tasks
+
+
+def tasks_of(job: Job, first: Array, last: Array, batch_starts: Offsets) -> Array:
+    tasks = np.zeros(len(first), TASK)
+    tasks["job"], tasks["first"], tasks["last"] = job, first, last
+    tasks["batch"] = np.searchsorted(batch_starts, first, "right") - 1
+    return tasks

@@ -1,33 +1,123 @@
-"""The numbers and choices that steer training, checked once."""
+"""Every training option, declared once with its default, its limits and its help."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
+from typing import Any, Self
 
 from crfc.errors import Error
+
+DEFAULT_TOLERANCE = {"lbfgs": 1e-3, "iis": 1e-2, "sgd": 1e-3}
+DEFAULT_PASSES = {"lbfgs": 5000, "iis": 5000, "sgd": 20}
+DEFAULT_RATE = {"adagrad": 0.3, "momentum": 0.01}
+AUTO_PAIRS_LIMIT = 50_000_000  # weights
+
+
+def option(default: Any, values: Any, help: str, only: tuple[str, str] | None = None) -> Any:
+    """`values` is bool, a tuple of words, or (int or float, lowest, highest)."""
+    return field(default=default, metadata={"values": values, "help": help, "only": only})
+
+
+SGD = ("algorithm", "sgd")
 
 
 @dataclass(frozen=True)
 class Settings:
-    algorithm: str
-    l1: float
-    l2: float
-    min_count: int
-    tolerance: float
-    max_passes: int
-    seed: int
+    kind: str | None = option(
+        None, ("columns", "features"), "what a row of strings is (default: columns)"
+    )
+    partial: bool = option(False, bool, "read the label ? as unknown, and A|B as either A or B")
+    algorithm: str = option("lbfgs", ("lbfgs", "iis", "sgd"), "the optimiser")
+    l1: float = option(0.0, (float, 0, 1e9), "the penalty l1 * sum|w|")
+    l2: float = option(1.0, (float, 0, 1e9), "the penalty l2 / 2 * sum(w^2)")
+    min_count: int = option(1, (int, 1, math.inf), "drop attributes that occur less often")
+    pairs: str | None = option(
+        None,
+        ("all", "seen", "auto"),
+        "give weights to all (attribute, label) pairs, only to those seen in training, or to the "
+        f"seen ones above {AUTO_PAIRS_LIMIT:,} weights (default: all with a template, else auto)",
+    )
+    buckets: int | None = option(None, (int, 1, 2**31 - 1), "hash attributes into this many rows")
+    constrain: bool = option(False, bool, "forbid what the tag scheme forbids in training too")
+    tolerance: float | None = option(
+        None, (float, 0, 1), "stop this close to the optimum (default: 0.001; for iis 0.01)"
+    )
+    max_passes: int | None = option(
+        None, (int, 1, math.inf), "the most passes over the data (default: 5000; for sgd 20)"
+    )
+    patience: int | None = option(
+        None,
+        (int, 1, math.inf),
+        "stop after this many passes without a better dev score (default: 10; for iis 50)",
+    )
+    seed: int = option(0, (int, 0, math.inf), "for the order of the sequences")
+    accelerate: bool = option(True, bool, "extrapolate along the step", ("algorithm", "iis"))
+    update: str = option("adagrad", ("adagrad", "momentum"), "the update rule", SGD)
+    learning_rate: float | None = option(
+        None, (float, 1e-12, 1e12), "the step size (default: 0.3; for momentum 0.01)", SGD
+    )
+    momentum: float = option(
+        0.9, (float, 0, 0.9999), "the velocity's decay", ("update", "momentum")
+    )
+    decay: float = option(1.0, (float, 1e-6, 1), "multiplies the learning rate at intervals", SGD)
+    decay_every: int = option(1, (int, 1, math.inf), "that interval, in passes", SGD)
+    clip: float | None = option(None, (float, 1e-12, 1e30), "the largest norm of a gradient", SGD)
+    batch_size: int = option(32, (int, 1, math.inf), "sequences per mini-batch, on average", SGD)
+    average: bool = option(True, bool, "return an average of the weights over time", SGD)
 
-    def __post_init__(self) -> None:
-        check_number("l1", self.l1, 0, 1e9)
-        check_number("l2", self.l2, 0, 1e9)
-        check_number("tolerance", self.tolerance, 0, 1)
-        check_number("min_count", self.min_count, 1, math.inf, whole=True)
-        check_number("max_passes", self.max_passes, 1, math.inf, whole=True)
-        check_number("seed", self.seed, 0, math.inf, whole=True)
+    @classmethod
+    def of(cls, given: dict[str, Any]) -> Self:
+        """Check what the user gave. None stands for an option's default."""
+        known = {option.name: option.metadata for option in fields(cls)}
+        for name in given.keys() - known.keys():
+            import difflib
+
+            guess = "".join(
+                f"; did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)
+            )
+            raise Error(f"there is no option {name}{guess}")
+        chosen = {
+            name: checked(name, value, known[name]["values"])
+            for name, value in given.items()
+            if value is not None
+        }
+        settings = cls(**chosen)
+        for name in chosen:
+            if (only := known[name]["only"]) and getattr(settings, only[0]) != only[1]:
+                raise Error(f"{name} cannot apply: it is for {only[0]} {only[1]}")
+        if settings.algorithm == "iis" and settings.l1:
+            raise Error(
+                "l1 cannot apply to iis: its update needs a differentiable penalty; use lbfgs"
+            )
+        if "decay_every" in chosen and "decay" not in chosen:
+            raise Error("decay_every cannot apply without decay")
+        return settings
+
+    @property
+    def goal(self) -> float:
+        return DEFAULT_TOLERANCE[self.algorithm] if self.tolerance is None else self.tolerance
+
+    @property
+    def pass_limit(self) -> int:
+        return self.max_passes or DEFAULT_PASSES[self.algorithm]
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or DEFAULT_RATE[self.update]
 
 
-def check_number(name: str, value: object, low: float, high: float, whole: bool = False) -> None:
-    fits = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not fits or not low <= value <= high:  # type: ignore[operator]
-        limits = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
-        raise Error(f"{name} must be a {'whole ' * whole}number {limits}, not {value!r}")
+def checked(name: str, value: Any, values: Any) -> Any:
+    if values is bool:
+        if value not in (True, False):
+            raise Error(f"{name} must be True or False, not {value!r}")
+        return bool(value)
+    if isinstance(values[0], str):
+        if not isinstance(value, str) or value.lower() not in values:
+            raise Error(f"{name} must be one of {', '.join(values)}, not {value!r}")
+        return value.lower()
+    number, low, high = values
+    fits = isinstance(value, Integral if number is int else Real) and not isinstance(value, bool)
+    if not fits or not low <= value <= high:
+        limits = f"from {low:,.10g} to {high:,.10g}" if high < math.inf else f"of at least {low:g}"
+        raise Error(f"{name} must be a {'whole ' * (number is int)}number {limits}, not {value!r}")
+    return number(value)

@@ -12,6 +12,6 @@ cdef class Attributes:
     cdef readonly Buffer offsets, ids, values  # as in Lists; `values` may be None
 
     cdef int end_token(self) except -1 nogil
-    cdef int look_up(self, Table table, const uint64_t* keys, const float* values,
+    cdef int look_up(self, Table table, uint64_t* keys, const float* values,
                      const Py_ssize_t* counts, Py_ssize_t tokens) except -1 nogil
     cdef Lists lists_from(self, Py_ssize_t token) noexcept nogil

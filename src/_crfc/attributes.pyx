@@ -7,7 +7,7 @@ import numpy as np
 
 from _crfc.buffer cimport Buffer
 from _crfc.kernels cimport Lists
-from _crfc.table cimport Table, find_all
+from _crfc.table cimport Table
 
 
 @cython.final
@@ -18,11 +18,18 @@ cdef class Attributes:
         self.values = Buffer() if valued else None
         self.end_token()
 
+    @staticmethod
+    def of(sequence_offsets, offsets, ids, values):
+        """A copy of contiguous arrays of the right types."""
+        cdef Attributes made = Attributes(Buffer.of(sequence_offsets), False)
+        made.offsets, made.ids, made.values = Buffer.of(offsets), Buffer.of(ids), Buffer.of(values)
+        return made
+
     cdef int end_token(self) except -1 nogil:
         cdef int64_t end = self.ids.size // sizeof(int32_t)
         return self.offsets.append(&end, sizeof(end))
 
-    cdef int look_up(self, Table table, const uint64_t* keys, const float* values,
+    cdef int look_up(self, Table table, uint64_t* keys, const float* values,
                      const Py_ssize_t* counts, Py_ssize_t tokens) except -1 nogil:
         """Add tokens that have counts[t] keys each, leaving out those that the table lacks."""
         cdef Py_ssize_t t, k, total = 0, first = 0, kept = 0
@@ -34,7 +41,7 @@ cdef class Attributes:
         cdef int32_t* ids = <int32_t*>self.ids.reserve(total * sizeof(int32_t))
         cdef float* kept_values = (
             <float*>self.values.reserve(total * sizeof(float)) if values else NULL)
-        find_all(table.slots, keys, total, ids)
+        table.find_keys(keys, total, ids)
         for t in range(tokens):
             for k in range(first, first + counts[t]):
                 found = ids[kept] = ids[k]

@@ -1,7 +1,7 @@
 """Growable memory, cheap enough to create in a call that takes microseconds."""
 
 cimport cython
-from cpython.buffer cimport PyBuffer_FillInfo
+from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdlib cimport free, realloc
 from libc.string cimport memcpy, memmove
 
@@ -12,6 +12,18 @@ cdef class Buffer:
 
     ALIGNMENT bytes past the end are always allocated, so a vector may reach over it.
     """
+
+    @staticmethod
+    def of(contiguous):
+        """A copy of another buffer's bytes."""
+        cdef Buffer copy = Buffer()
+        cdef Py_buffer view
+        PyObject_GetBuffer(contiguous, &view, PyBUF_SIMPLE)
+        try:
+            copy.append(view.buf, view.len)
+        finally:
+            PyBuffer_Release(&view)
+        return copy
 
     def __dealloc__(self):
         free(self.allocation)

@@ -6,7 +6,7 @@ from libc.string cimport memchr, memcmp, memcpy
 from _crfc import InputError
 
 from _crfc.buffer cimport Buffer
-from _crfc.text cimport Cells, Text, cell_at, to_str
+from _crfc.text cimport Cells, Text, add_cell, cell_at, to_str
 
 
 cdef inline bint is_blank(char byte) noexcept nogil:
@@ -71,7 +71,7 @@ def parse(const unsigned char[::1] data, Py_ssize_t columns):
                 fields[first] = Text(start, 1)
             if is_row:
                 for c in range(first, first + columns):
-                    cells.add_cell(fields[c])
+                    add_cell(cells, fields[c])
                 cells.tokens += 1
             elif cells.tokens > closed:
                 cells.end_sequence()

@@ -34,13 +34,7 @@ cdef class Batch:
     """Sequences to decode. `offsets` holds int64 token numbers, from 0 to the total."""
 
     def __init__(self, offsets, Attributes state=None, Attributes edge=None):
-        cdef const int64_t[::1] view
-        if isinstance(offsets, Buffer):
-            self.offsets = offsets
-        else:
-            view = offsets
-            self.offsets = Buffer()
-            self.offsets.append(&view[0], view.shape[0] * sizeof(int64_t))
+        self.offsets = offsets if isinstance(offsets, Buffer) else Buffer.of(offsets)
         self.state, self.edge = state, edge
         self.starts = <int64_t*>self.offsets.data
         self.sequences = self.offsets.size // sizeof(int64_t) - 1

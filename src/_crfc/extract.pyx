@@ -7,10 +7,19 @@ body is hashed once per row. What the prefix adds depends only on the body's len
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memcpy
 
 from _crfc.attributes cimport Attributes
 from _crfc.buffer cimport Buffer
-from _crfc.hashing cimport Digest, concatenate, digest, multiply_add, power_of, to_key
+from _crfc.hashing cimport (
+    Digest,
+    concatenate,
+    digest,
+    digest_padded,
+    multiply_add,
+    power_of,
+    to_key,
+)
 from _crfc.table cimport Table, Vocabulary, find_all
 from _crfc.text cimport Cells, Text, cell_at
 
@@ -69,16 +78,19 @@ cdef class Extractor:
         cdef Py_ssize_t k, length
         cdef Template* template
         cdef uint64_t prefix_value
+        cdef char* copy
         cells = [cell for _, macros in templates for cell in macros]
         used = sorted({column for _, column in cells})
         self.count, self.first, self.width = len(templates), first, len(used)
         self.columns = max(used, default=-1) + 1
         self.reach = max([abs(row) for row, _ in cells], default=0)
         markers = [f"_B{k:+}".encode() for k in range(-self.reach, self.reach + 1) if k]
-        self.owned = [templates, markers]
+        self.owned = [templates]
         self.markers = <Text*>self.allocate(len(markers) * sizeof(Text))
         for k, marker in enumerate(markers):
-            self.markers[k] = text_of(marker)
+            copy = <char*>self.allocate(len(marker))  # padded, as cells are
+            memcpy(copy, <const char*>marker, len(marker))
+            self.markers[k] = Text(copy, len(marker))
         self.used_columns = <Py_ssize_t*>self.allocate(self.width * sizeof(Py_ssize_t))
         for k, column in enumerate(used):
             self.used_columns[k] = column
@@ -172,12 +184,12 @@ cdef class Extractor:
 
     cdef void hash_cells(self, Cells cells, const int64_t* sequence, Py_ssize_t first,
                          Py_ssize_t rows, Digest* digests) noexcept nogil:
-        cdef Py_ssize_t t, c
+        cdef Py_ssize_t t, c, width = self.width
         cdef Text text
-        for c in range(self.width):
+        for c in range(width):
             for t in range(-self.reach, rows + self.reach):
                 text = self.cell(cells, sequence, first + t, self.used_columns[c])
-                digests[t * self.width + c] = digest(text.data, text.length)
+                digests[t * width + c] = digest_padded(text.data, text.length)
 
     cdef void hash_bodies(self, const Digest* digests, Py_ssize_t rows,
                           Hashed* hashed) noexcept nogil:
@@ -201,6 +213,8 @@ cdef class Extractor:
                         append(out + t * stride, cells[t * width])
                     if macro.suffix.length:
                         append(out + t * stride, macro.suffix_digest)
+            for t in range(body.lowest, rows + body.highest):
+                out[t * stride].value = to_key(out[t * stride].value)
 
     cdef void add_prefixes(self, const Hashed* hashed, Py_ssize_t rows,
                            uint64_t* keys) noexcept nogil:
@@ -213,7 +227,7 @@ cdef class Extractor:
             body = hashed + template.row * stride + template.body
             for t in range(rows):
                 keys[t * count + k] = to_key(
-                    template.shifted[body.length] + to_key(body.value)
+                    template.shifted[body.length] + body.value
                     if body.length < COMMON_LENGTHS
                     else multiply_add(template.shifted[0], power_of(body.length), body.value))
                 body += stride

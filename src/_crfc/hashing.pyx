@@ -2,21 +2,17 @@
 
 from libc.stdint cimport uint8_t, uint64_t
 
-cdef enum:
-    GROUP = 8  # terms below 2^61 that a 64-bit sum can hold
-
 cdef uint64_t BASE = 0x0B5AD4ECEDA1CE2BULL
-cdef uint64_t powers[GROUP + 1]
-cdef uint64_t terms[GROUP][256]  # [place][byte]: (byte + 1) * BASE^place
 
 
 cdef void fill_tables() noexcept:
     cdef int place, byte
-    powers[0] = 1
+    tables.powers[0], tables.ones[0] = 1, 0
     for place in range(GROUP):
-        powers[place + 1] = to_key(multiply_add(powers[place], BASE, 0))
+        tables.powers[place + 1] = to_key(multiply_add(tables.powers[place], BASE, 0))
+        tables.ones[place + 1] = to_key(tables.ones[place] + tables.powers[place])
         for byte in range(256):
-            terms[place][byte] = to_key(multiply_add(powers[place], byte + 1, 0))
+            tables.terms[place][byte] = to_key(multiply_add(tables.powers[place], byte, 0))
 
 
 fill_tables()
@@ -26,8 +22,8 @@ cdef inline Digest digest_group(const char* text, Py_ssize_t length) noexcept no
     cdef uint64_t total = 0
     cdef Py_ssize_t i
     for i in range(length):
-        total += terms[length - 1 - i][<uint8_t>text[i]]
-    return Digest((total & 0x1FFFFFFFFFFFFFFFULL) + (total >> 61), powers[length], length)
+        total += tables.terms[length - 1 - i][<uint8_t>text[i]]
+    return Digest(fold(fold(total) + tables.ones[length]), tables.powers[length], length)
 
 
 cdef Digest digest(const char* text, Py_ssize_t length) noexcept nogil:

@@ -7,7 +7,8 @@ from libc.string cimport memcpy
 import numpy as np
 
 from _crfc.attributes cimport Attributes
-from _crfc.kernels cimport Lists
+from _crfc.kernels cimport Lists, Row, row_at
+from _crfc.lattice cimport Weights
 from _crfc.table cimport Vocabulary
 
 
@@ -65,7 +66,8 @@ def survey(Attributes attributes not None, const int64_t[::1] tokens, Py_ssize_t
     return groups, table["count"], table["energy"]
 
 
-def take(Attributes attributes not None, const int64_t[::1] tokens, const int32_t[::1] new_ids):
+def take(Attributes attributes not None, const int64_t[::1] tokens, const int32_t[::1] new_ids,
+         bint keep_zeros=False):
     """The lists of `tokens` with ids replaced, less zero values and new ids below zero."""
     cdef Lists lists = attributes.lists_from(0)
     cdef Attributes taken = Attributes(attributes.sequence_offsets, lists.values != NULL)
@@ -86,7 +88,7 @@ def take(Attributes attributes not None, const int64_t[::1] tokens, const int32_
                 ids[kept] = new_ids[lists.ids[k]]
                 if values == NULL:
                     kept += ids[kept] >= 0
-                elif ids[kept] >= 0 and lists.values[k] != 0:
+                elif ids[kept] >= 0 and (keep_zeros or lists.values[k] != 0):
                     values[kept] = lists.values[k]
                     all_ones = all_ones and values[kept] == 1
                     kept += 1
@@ -140,3 +142,45 @@ def take_strings(const int64_t[::1] bounds, const unsigned char[::1] text,
             if places[k + 1] > places[k]:
                 memcpy(&out[places[k]], &text[bounds[chosen[k]]], places[k + 1] - places[k])
     return new_bounds, new_text
+
+
+def join(Attributes first not None, Attributes second not None, const int32_t[::1] new_ids):
+    """Each token's list in `first`, then its list in `second` with ids replaced as by `take`."""
+    assert first.offsets.size == second.offsets.size
+    cdef Attributes joined = Attributes(first.sequence_offsets, True)
+    cdef Lists a = first.lists_from(0), b = second.lists_from(0)
+    cdef Py_ssize_t t, k, kept = 0, tokens = first.offsets.size // sizeof(int64_t) - 1
+    cdef int64_t* offsets = <int64_t*>joined.offsets.extend(tokens * sizeof(int64_t))
+    cdef int32_t* ids = <int32_t*>joined.ids.reserve((a.size + b.size) * sizeof(int32_t))
+    cdef float* values = <float*>joined.values.reserve((a.size + b.size) * sizeof(float))
+    with nogil:
+        for t in range(tokens):
+            for k in range(a.offsets[t], a.offsets[t + 1]):
+                ids[kept], values[kept] = a.ids[k], a.values[k] if a.values else 1
+                kept += 1
+            for k in range(b.offsets[t], b.offsets[t + 1]):
+                ids[kept], values[kept] = new_ids[b.ids[k]], b.values[k] if b.values else 1
+                kept += ids[kept] >= 0
+            offsets[t] = kept
+    joined.ids.size, joined.values.size = kept * sizeof(int32_t), kept * sizeof(float)
+    return joined
+
+
+def add_rows(Weights source not None, const int32_t[::1] source_rows, const int64_t[::1] columns,
+             Weights target not None, const int32_t[::1] target_rows):
+    """Add each source row to its target row, moving column c to columns[c].
+
+    What a target row has no weight for is left out.
+    """
+    cdef float[::1] row = np.zeros(target.rows.width, np.float32)
+    cdef Py_ssize_t n, k
+    cdef Row old, new
+    with nogil:
+        for n in range(source_rows.shape[0]):
+            old, new = row_at(&source.rows, source_rows[n]), row_at(&target.rows, target_rows[n])
+            for k in range(old.size):
+                row[columns[old.columns[k] if old.columns else k]] = old.weights[k]
+            for k in range(new.size):
+                new.weights[k] += row[new.columns[k] if new.columns else k]
+            for k in range(old.size):
+                row[columns[old.columns[k] if old.columns else k]] = 0

@@ -24,6 +24,20 @@ cdef struct Rows:
     const uint32_t* columns
 
 
+cdef struct Row:
+    float* weights
+    const uint32_t* columns  # NULL for a whole row
+    Py_ssize_t size
+
+
+cdef inline Row row_at(const Rows* rows, Py_ssize_t attribute) noexcept nogil:
+    if attribute < rows.dense:
+        return Row(rows.weights + attribute * rows.width, NULL, rows.width)
+    cdef const int64_t* bounds = rows.offsets + attribute - rows.dense
+    return Row(rows.weights + rows.dense * rows.width + bounds[0], rows.columns + bounds[0],
+               bounds[1] - bounds[0])
+
+
 # Transition matrices have L rows of `stride` floats: [i][j] is from label i to label j.
 cdef struct Transitions:
     float* score  # padded with -inf
@@ -51,23 +65,44 @@ cdef struct Chain:
 
 cpdef enum Rule:
     ACCUMULATE
+    SQUARED_NORM
     DUAL
+    ADAGRAD
+    MOMENTUM
+    ITERATIVE_SCALING
 
 
-# How a batch's gradient changes the model; update.pxi has the formulas. Every per-weight
-# array is laid out like the weights.
+# What a batch's gradient does; update.pxi and scaling.pxi say how each rule uses the fields.
 cdef struct Update:
     Rule rule
     float* sums  # per weight
+    float* moments  # per weight
     const float* ridge  # per attribute: the strength of the L2 penalty
     const float* pace  # per attribute
+    const float* totals  # per row of residuals
+    Py_ssize_t groups  # how many distinct totals there are
     float l1
+    float rate
+    float momentum
+    float gain  # multiplies the gradient
+    float lateness
 
 
 # A batch seen from the other side: entry e is one attribute, and list e its tokens.
 cdef struct Entries:
     const int32_t* attributes
     Lists tokens
+
+
+# Entries first to last of a batch, and the batch's residuals.
+cdef struct Work:
+    Rows rows
+    Entries entries
+    Py_ssize_t first
+    Py_ssize_t last
+    const float* residuals
+    Py_ssize_t stride
+    float* scratch  # a padded row; for iterative scaling, one and a float per distinct total
 
 
 # Where a sequence's new residuals stand against its stored ones.
@@ -103,9 +138,7 @@ cdef struct Kernels:
                          const float* stored, const float* norms) noexcept nogil
     void (*blend)(float* residuals, Py_ssize_t stride, float* stored, Py_ssize_t width,
                   Py_ssize_t count, float share) noexcept nogil
-    void (*update_rows)(const Rows* rows, const Entries* entries, Py_ssize_t first,
-                        Py_ssize_t last, const float* residuals, Py_ssize_t stride,
-                        const Update* update, float* scratch) noexcept nogil
+    double (*update_rows)(const Work* work, const Update* update) noexcept nogil
     double (*penalise)(const float* weights, const float* ridge, float l1, float* gradient,
                        Py_ssize_t size) noexcept nogil
     void (*measure)(const Iterate* iterate, int slots, int newest, double* out) noexcept nogil

@@ -6,12 +6,13 @@ depends on which thread runs a task.
 """
 
 cimport cython
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
 from _crfc.buffer cimport Buffer
-from _crfc.kernels cimport Entries, Kernels, Rows, Rule, Update, active
+from _crfc.kernels cimport SQUARED_NORM, Entries, Kernels, Rows, Rule, Update, Work, active
 from _crfc.lattice cimport Lattice, Matrix, padded
 from _crfc.residuals cimport Residuals, Target
 from _crfc.simd cimport (
@@ -31,20 +32,23 @@ cdef enum:
 
 cpdef enum Job:
     RESIDUALS  # first and last are sequences
-    UPDATE_STATE  # first and last are entries
-    UPDATE_EDGE
+    MEASURE  # the gradient's norm, for clipping; first and last are entries
+    UPDATE
 
 
 cdef struct Task:
     int64_t job
+    int64_t is_edge
     int64_t first
     int64_t last
     int64_t batch
     int64_t chunk
+    int64_t step  # how many batches were processed before this one
     int64_t after  # how many tasks must be done before this one starts
 
 
-TASK = np.dtype([(name, np.int64) for name in ("job", "first", "last", "batch", "chunk", "after")])
+TASK = np.dtype([(name, np.int64) for name in
+                 ("job", "is_edge", "first", "last", "batch", "chunk", "step", "after")])
 
 
 @cython.final
@@ -82,22 +86,31 @@ cdef class Updater:
     cdef Index index
     cdef Update update
     cdef float* stored
-    cdef object arrays
+    cdef list arrays
 
-    def __init__(self, Index index not None, Rule rule, float[::1] sums, *,
-                 const float[::1] ridge=None, const float[::1] pace=None, float l1=0,
-                 float[::1] stored=None):
-        self.index, self.arrays = index, (sums, ridge, pace, stored)
-        self.update.rule, self.update.sums, self.update.l1 = rule, &sums[0], l1
-        if ridge is not None and ridge.shape[0]:
-            self.update.ridge, self.update.pace = &ridge[0], &pace[0]
-        if stored is not None:
-            self.stored = &stored[0]
+    def __init__(self, Index index not None, Rule rule, *, sums=None, moments=None, ridge=None,
+                 pace=None, totals=None, stored=None, float l1=0, float rate=0, float momentum=0):
+        cdef Py_ssize_t groups = 1 if totals is None else 1 + np.count_nonzero(np.diff(totals))
+        self.index, self.arrays = index, []
+        self.update = Update(rule, self.hold(sums), self.hold(moments), self.hold(ridge),
+                             self.hold(pace), self.hold(totals), groups, l1, rate, momentum, 1, 0)
+        self.stored = self.hold(stored)
 
-    cdef void apply(self, const Rows* rows, const Task* task, float* scratch) noexcept nogil:
-        kernels.update_rows(rows, &self.index.entries, task.first, task.last,
-                            <float*>self.index.residuals.data, self.index.stride, &self.update,
-                            scratch)
+    cdef float* hold(self, float[::1] array) except? NULL:
+        if array is None or array.shape[0] == 0:
+            return NULL
+        self.arrays.append(array)
+        return &array[0]
+
+    cdef double apply(self, Rows rows, const Task* task, float gain, float lateness,
+                      float* scratch) noexcept nogil:
+        cdef Update update = self.update
+        cdef Work work = Work(rows, self.index.entries, task.first, task.last,
+                              <float*>self.index.residuals.data, self.index.stride, scratch)
+        update.gain, update.lateness = gain, lateness
+        if task.job == MEASURE:
+            update.rule = SQUARED_NORM
+        return kernels.update_rows(&work, &update)
 
     cdef float* residuals_at(self, Py_ssize_t batch, Py_ssize_t row) noexcept nogil:
         return (<float*>self.index.residuals.data
@@ -113,13 +126,16 @@ cdef class Pass:
     cdef const Task[::1] tasks
     cdef double[:, ::1] chunk_totals
     cdef readonly object totals
+    cdef double[::1] squared_norms  # by task
+    cdef double clip
     cdef int64_t counters[32]  # the next task and the number done, a cache line apart
     cdef int64_t cancelled
 
     def __init__(self, Residuals residuals not None, Updater state not None,
-                 Updater edge not None, tasks, Py_ssize_t chunks):
+                 Updater edge not None, tasks, Py_ssize_t chunks, double clip):
         self.residuals, self.state, self.edge, self.tasks = residuals, state, edge, tasks
         self.chunk_totals = self.totals = np.zeros((chunks, 2))
+        self.squared_norms, self.clip = np.zeros(len(tasks)), clip
 
     def cancel(self):
         """Make every thread return as soon as its current task ends."""
@@ -131,7 +147,9 @@ cdef class Pass:
         cdef Lattice lattice = Lattice(L, True)
         cdef Matrix matrix = Matrix(L)
         cdef Buffer memory = Buffer()
-        cdef float* scratch = <float*>memory.extend(L * L * sizeof(float))
+        cdef float* scratch = <float*>memory.extend(sizeof(float) * max(
+            self.state.update.groups * (padded(L) + 1),
+            self.edge.update.groups * (padded(L * L) + 1)))
         cdef int64_t number, loaded_batch = -1
         cdef const Task* task
         cdef unsigned mode = flush_denormals()
@@ -147,10 +165,10 @@ cdef class Pass:
                             self.residuals.load_transitions(matrix, scratch)
                             loaded_batch = task.batch
                         self.compute_residuals(task, lattice, matrix)
-                    elif task.job == UPDATE_STATE:
-                        self.state.apply(&self.residuals.decoder.state.rows, task, scratch)
+                    elif task.job == MEASURE:
+                        self.squared_norms[number] = self.update(task, scratch)
                     else:
-                        self.edge.apply(&self.residuals.decoder.edge.rows, task, scratch)
+                        self.update(task, scratch)
                     atomic_add(&self.counters[24], 1)
                     limit -= 1
         finally:
@@ -169,6 +187,18 @@ cdef class Pass:
             else:
                 yield_thread()
         return False
+
+    cdef double update(self, const Task* task, float* scratch) noexcept nogil:
+        cdef double squared_norm = 0
+        cdef Py_ssize_t k = task.after - 1
+        while self.tasks[k].job == MEASURE:
+            squared_norm += self.squared_norms[k]
+            k -= 1
+        cdef float gain = self.clip / sqrt(squared_norm) if sqrt(squared_norm) > self.clip else 1
+        cdef float lateness = <float>task.step * (task.step + 1)
+        if task.is_edge:
+            return self.edge.apply(self.residuals.decoder.edge.rows, task, gain, lateness, scratch)
+        return self.state.apply(self.residuals.decoder.state.rows, task, gain, lateness, scratch)
 
     cdef int compute_residuals(self, const Task* task, Lattice lattice,
                                Matrix matrix) except -1 nogil:

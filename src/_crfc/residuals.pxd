@@ -9,6 +9,8 @@ from _crfc.lattice cimport Lattice, Matrix
 cpdef enum Output:
     GRADIENT  # the residuals themselves
     MAGNITUDE  # their absolute values, which stand in for the curvature p (1 - p)
+    EXPECTED  # only the expected part
+    OBSERVED  # only the observed part
     DUAL_STEP  # the change that a damped step makes to the stored residuals
 
 

@@ -126,15 +126,14 @@ cdef class Residuals:
             for j in range(T * S):
                 state[j] = weight * (marginal[j] - state[j])
             return weight * (log_z - observed)
+        cdef float expected_weight = 0 if self.output == OBSERVED else weight
+        cdef float observed_weight = 0 if self.output == EXPECTED else weight
         observed = lattice.path_score(gold)
-        log_z = lattice.infer(weight, edge)
-        if weight == 1:
-            memcpy(state, marginal, T * S * sizeof(float))
-        else:
-            for j in range(T * S):
-                state[j] = weight * marginal[j]
+        log_z = lattice.infer(expected_weight, edge)
+        for j in range(T * S):
+            state[j] = expected_weight * marginal[j]
         for t in range(T):
-            state[t * S + gold[t]] -= weight
+            state[t * S + gold[t]] -= observed_weight
             if t:
-                edge[t * edge_step + gold[t - 1] * L + gold[t]] -= weight
+                edge[t * edge_step + gold[t - 1] * L + gold[t]] -= observed_weight
         return weight * (log_z - observed)

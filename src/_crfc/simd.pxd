@@ -29,6 +29,7 @@ cdef extern from "simd.h" nogil:
     vec v_min(vec a, vec b)
     vec v_fma(vec a, vec b, vec c)  # a * b + c
     vec v_if_greater(vec a, vec b, vec x, vec y)  # x if a > b else y
+    vec v_bits_value(vec v)  # the bits read as an integer
     vec v_to_exponent(vec v)  # the bits shifted left by 23
     float v_sum(vec v)
     float v_largest(vec v)

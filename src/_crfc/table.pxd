@@ -41,6 +41,9 @@ cdef class Table:
     cdef Slots slots
     cdef readonly object data
     cdef readonly Py_ssize_t size
+    cdef readonly uint64_t buckets
+
+    cdef void find_keys(self, uint64_t* keys, Py_ssize_t count, int32_t* ids) noexcept nogil
 
 
 @cython.final

@@ -10,7 +10,7 @@ from _crfc.buffer cimport Buffer
 from _crfc.simd cimport prefetch
 
 cdef enum:
-    AHEAD = 32
+    AHEAD = 96
     KEYS_AT_ONCE = 1024
 
 SLOT = np.dtype([("key", "<u8"), ("id", "<i4")])
@@ -29,46 +29,79 @@ cdef void place_all(Slots table, const uint64_t* keys, Py_ssize_t count) noexcep
 
 cdef void find_all(Slots table, const uint64_t* keys, Py_ssize_t count,
                    int32_t* ids) noexcept nogil:
-    """The id of each key, or -1.
+    """The id of each key, or -1. A few hundred keys at a time let the cache misses overlap."""
+    cdef Py_ssize_t n, lead = min(count, AHEAD)
+    cdef Slot* slot
+    for n in range(-lead, count):
+        slot = home_slot(table, keys[min(n + lead, count - 1)])
+        prefetch(slot)
+        prefetch(slot + 2)
+        if n >= 0:
+            ids[n] = probe(table, keys[n]).id
 
-    All keys take one probe, then the unsettled ones another, and so on. No branch depends on a
-    slot's content, so the cache misses overlap.
-    """
+
+cdef inline uint64_t bucket_of(uint64_t key, uint64_t buckets) noexcept nogil:
+    return multiply_high(key * 0xD6E8FEB86659FD93ULL, buckets)
+
+
+def buckets_of(const uint64_t[::1] keys, uint64_t buckets):
+    result = np.empty(keys.shape[0], np.uint64)
+    cdef uint64_t[::1] view = result
     cdef Py_ssize_t n
-    for n in range(count):
-        prefetch(home_slot(table, keys[n]))
-        prefetch(home_slot(table, keys[n]) + 3)
-    for n in range(count):
-        ids[n] = probe(table, keys[n]).id
+    for n in range(keys.shape[0]):
+        view[n] = bucket_of(keys[n], buckets)
+    return result
 
 
 @cython.final
 cdef class Table:
-    """Looks keys up in place, in the bytes of validated slots that hold `size` ids."""
+    """Looks keys up in place, in the bytes of validated slots that hold `size` ids.
 
-    def __init__(self, data, Py_ssize_t size):
+    With `buckets`, the slots hold bucket numbers, and a key is looked up by its bucket.
+    """
+
+    def __init__(self, data, Py_ssize_t size, uint64_t buckets=0):
         cdef const unsigned char[::1] view = data
-        self.data, self.size = data, size
+        self.data, self.size, self.buckets = data, size, buckets
         self.slots = Slots(<Slot*>&view[0], view.shape[0] // sizeof(Slot))
 
     @staticmethod
-    def of(const uint64_t[::1] keys):
-        """The table that gives each key its index."""
+    def of(const uint64_t[::1] keys, uint64_t buckets=0):
+        """The table that gives each key, or bucket number, its index."""
         cdef Py_ssize_t count = keys.shape[0]
-        cdef Table table = Table(np.full((count * 5 // 3 + 1) * sizeof(Slot), 0xFF, np.uint8), count)
+        cdef Table table = Table(
+            np.full((count * 5 // 3 + 1) * sizeof(Slot), 0xFF, np.uint8), count, buckets)
         if count:
             with nogil:
                 place_all(table.slots, &keys[0], count)
         return table
 
-    def find(self, const uint64_t[::1] keys):
+    cdef void find_keys(self, uint64_t* keys, Py_ssize_t count, int32_t* ids) noexcept nogil:
+        """Like `find_all`, but through the buckets, which overwrite the keys."""
+        cdef Py_ssize_t n
+        for n in range(count if self.buckets else 0):
+            keys[n] = bucket_of(keys[n], self.buckets)
+        find_all(self.slots, keys, count, ids)
+
+    def find(self, keys):
         """The id of each key, or -1."""
-        found = np.empty(keys.shape[0], np.int32)
+        found = np.empty(len(keys), np.int32)
+        cdef uint64_t[::1] copy = np.array(keys, np.uint64)
         cdef int32_t[::1] ids = found
-        if keys.shape[0]:
-            with nogil:
-                find_all(self.slots, &keys[0], keys.shape[0], &ids[0])
+        cdef Py_ssize_t first = 0
+        with nogil:
+            while first < ids.shape[0]:
+                self.find_keys(&copy[first], min(ids.shape[0] - first, KEYS_AT_ONCE), &ids[first])
+                first += KEYS_AT_ONCE
         return found
+
+    def keys(self):
+        """What `of` was given."""
+        slots = self.data.view(SLOT)
+        slots = slots[slots["id"] >= 0]
+        keys = np.zeros(self.size, np.uint64)
+        keys[slots["id"]] = slots["key"]
+        return keys
 
 
 @cython.final

@@ -1,6 +1,7 @@
 cimport cython
 from cpython.exc cimport PyErr_Clear
 from libc.stdint cimport int64_t
+from libc.string cimport memcpy
 
 from _crfc.buffer cimport Buffer
 
@@ -21,13 +22,31 @@ cdef class Cells:
     cdef readonly Buffer offsets  # int64: sequence s is tokens offsets[s] to offsets[s + 1]
     cdef readonly Py_ssize_t columns, tokens, sequences
 
-    cdef int add_cell(self, Text cell) except -1 nogil
     cdef int end_sequence(self) except -1 nogil
 
 
 cdef inline Text cell_at(Cells cells, Py_ssize_t token, Py_ssize_t column) noexcept nogil:
     cdef const int64_t* bounds = <int64_t*>cells.bounds.data + token * cells.columns + column
     return Text(cells.text.data + bounds[0], bounds[1] - bounds[0])
+
+
+cdef inline int add_cell(Cells cells, Text cell) except -1 nogil:
+    cdef Py_ssize_t end = cells.text.size + cell.length, n = cell.length
+    if end > cells.text.capacity or cells.bounds.size + 8 > cells.bounds.capacity:
+        cells.text.reserve(n)
+        cells.bounds.reserve(8)
+    cdef char* out = cells.text.data + cells.text.size
+    # Most cells are a few bytes, for which overlapping moves beat a call.
+    if 0 < n < 4:
+        out[0], out[n >> 1], out[n - 1] = cell.data[0], cell.data[n >> 1], cell.data[n - 1]
+    elif 4 <= n <= 8:
+        memcpy(out, cell.data, 4)
+        memcpy(out + n - 4, cell.data + n - 4, 4)
+    else:
+        memcpy(out, cell.data, n)
+    (<int64_t*>(cells.bounds.data + cells.bounds.size))[0] = cells.text.size = end
+    cells.bounds.size += 8
+    return 0
 
 
 cdef inline object utf8(object string, Text* out):

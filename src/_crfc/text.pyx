@@ -1,9 +1,10 @@
 """Sequences of rows of strings, packed so that they can be read without the GIL."""
 
 cimport cython
+from cpython.exc cimport PyErr_Clear
+from cpython.ref cimport PyObject
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memcpy
 
 from collections.abc import Mapping, Set
 
@@ -14,6 +15,15 @@ from _crfc import InputError
 from _crfc.buffer cimport Buffer
 from _crfc.hashing cimport digest, to_key
 from _crfc.table cimport Vocabulary
+
+
+# Declared on pointers, so that Cython counts no references.
+cdef extern from "Python.h":
+    PyObject* tuple_item "PyTuple_GetItem" (PyObject* items, Py_ssize_t index) noexcept
+    Py_ssize_t tuple_size "PyTuple_Size" (PyObject* items) noexcept
+    bint is_tuple "PyTuple_CheckExact" (PyObject* item) noexcept
+    bint is_str "PyUnicode_Check" (PyObject* item) noexcept
+    const char* as_utf8 "PyUnicode_AsUTF8AndSize" (PyObject* string, Py_ssize_t* size) noexcept
 
 
 cdef str to_str(Text text):
@@ -41,17 +51,6 @@ cdef class Cells:
         self.bounds.append(&zero, sizeof(zero))
         self.offsets.append(&zero, sizeof(zero))
 
-    cdef int add_cell(self, Text cell) except -1 nogil:
-        cdef Py_ssize_t start = self.text.size
-        if start + cell.length > self.text.capacity:
-            self.text.reserve(cell.length)
-        if self.bounds.size + 8 > self.bounds.capacity:
-            self.bounds.reserve(8)
-        memcpy(self.text.data + start, cell.data, cell.length)
-        self.text.size = (<int64_t*>(self.bounds.data + self.bounds.size))[0] = start + cell.length
-        self.bounds.size += 8
-        return 0
-
     cdef int end_sequence(self) except -1 nogil:
         cdef int64_t end = self.tokens
         self.sequences += 1
@@ -66,7 +65,7 @@ cdef class Cells:
             for s in range(sequences.shape[0]):
                 for token in range(offsets[sequences[s]], offsets[sequences[s] + 1]):
                     for c in range(columns.shape[0]):
-                        chosen.add_cell(cell_at(self, token, columns[c]))
+                        add_cell(chosen, cell_at(self, token, columns[c]))
                     chosen.tokens += 1
                 chosen.end_sequence()
         return chosen
@@ -104,13 +103,17 @@ cdef class Cells:
         return strings, indices
 
 
-cdef inline int add_string(Cells cells, object string, Py_ssize_t position) except -1:
+cdef inline int add_string(Cells cells, PyObject* string, Py_ssize_t position) except -1:
     cdef Text text
-    if type(string) is not str and not isinstance(string, str):
-        raise InputError(f"expected a string, found {type(string).__name__} {string!r:.40}",
-                         cells.sequences, position)
-    _owner = utf8(string, &text)
-    return cells.add_cell(text)
+    text.data = as_utf8(string, &text.length)
+    if text.data == NULL:
+        PyErr_Clear()
+        if not isinstance(<object>string, str):
+            raise InputError(f"expected a string, found {type(<object>string).__name__} "
+                             f"{<object>string!r:.40}", cells.sequences, position)
+        _owner = utf8(<object>string, &text)
+        return add_cell(cells, text)
+    return add_cell(cells, text)
 
 
 def pack_rows(sequences, Py_ssize_t columns, bint exact):
@@ -120,21 +123,26 @@ def pack_rows(sequences, Py_ssize_t columns, bint exact):
     """
     cdef Cells cells = Cells(columns)
     cdef Py_ssize_t position, width, c, first_width = 0
+    cdef PyObject* row
+    cdef bint is_string
     for sequence in sequences:
-        position = 0
-        for row in as_list(sequence, "a list of tokens", cells.sequences, None):
-            if type(row) is not tuple and type(row) is not list:
-                row = (row,) if isinstance(row, str) else as_list(
-                    row, "a string or a row of strings", cells.sequences, position)
-            width = len(row)
+        # Items of a tuple can be borrowed, which saves two calls each under the stable ABI.
+        rows = tuple(as_list(sequence, "a list of tokens", cells.sequences, None))
+        for position in range(len(rows)):
+            row = tuple_item(<PyObject*>rows, position)
+            is_string = not is_tuple(row) and is_str(row)
+            if not is_string and not is_tuple(row):
+                copy = tuple(as_list(<object>row, "a string or a row of strings", cells.sequences,
+                                     position))
+                row = <PyObject*>copy
+            width = 1 if is_string else tuple_size(row)
             if position == 0:
                 first_width = columns if exact else max(width, columns)
             if width != first_width:
                 raise InputError(f"expected {first_width} columns, found {width}",
                                  cells.sequences, position)
             for c in range(columns):
-                add_string(cells, (<tuple>row)[c] if type(row) is tuple else row[c], position)
-            position += 1
-        cells.tokens += position
+                add_string(cells, row if is_string else tuple_item(row, c), position)
+        cells.tokens += len(rows)
         cells.end_sequence()
     return cells

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from _crfc.kernels cimport Lists
-from _crfc.simd cimport LANES, v_add, v_fma, v_load, v_max, v_splat, v_store, vec
+from _crfc.simd cimport LANES, v_add, v_fma, v_load, v_max, v_splat, v_store, v_sub, vec
 
 
 # Callers pass constants for `how`, `listed` and `vectors`. Only inlining turns those
@@ -103,6 +103,10 @@ cdef inline void combine_listed(const float* rows, Py_ssize_t stride, Lists list
 cdef inline Terms matrix_rows(const float* matrix, Py_ssize_t stride, const float* coefficients,
                               Py_ssize_t coefficient_step, Py_ssize_t count) noexcept nogil:
     return Terms(matrix, stride, False, NULL, coefficients, coefficient_step, count, NULL)
+
+
+cdef inline vec magnitude(vec x) noexcept nogil:
+    return v_max(x, v_sub(v_splat(0), x))
 
 
 cdef inline Py_ssize_t vectors_in(Py_ssize_t size) noexcept nogil:

@@ -42,11 +42,12 @@ cdef extern from *:
     const float HEADROOM "1152921504606846976.0f"
 
 cdef enum:
+    FEW_LABELS = 64
     TOKENS_PER_SUM = 128  # keeps the rows in cache, and float32 sums short
 
 
 cdef inline vec floored_exp(vec x) noexcept nogil:
-    """exp(max(x, LOG_FLOOR)) for x <= 0, and 0 for -inf. Relative error about 2e-7."""
+    """exp(max(x, LOG_FLOOR)) for x < 88, and 0 for -inf. Relative error about 2e-7."""
     # Adding 1.5 * 2^23 rounds to an integer n, and leaves n + 127 in the low bits.
     cdef vec rounder = v_splat(12582912 + 127)
     cdef vec clipped = v_max(x, v_splat(LOG_FLOOR))
@@ -83,7 +84,8 @@ cdef inline float exp_below_largest(const float* score, float* out, Py_ssize_t s
 
 cdef float exponentiate(const float* score, float* factor, Py_ssize_t size) noexcept nogil:
     """Turn a padded transition matrix into M, and return the maximum that was subtracted."""
-    return exp_below_largest(score, factor, size, HEADROOM)
+    cdef float largest = exp_below_largest(score, factor, size, HEADROOM)
+    return largest if largest > -INFINITY else 0  # all are forbidden, and M is zero
 
 
 cdef inline float sum_of(const float* row, Py_ssize_t size) noexcept nogil:
@@ -119,36 +121,46 @@ cdef inline float emit(float* message, float previous_sum, const float* emission
     return v_sum(total)
 
 
+cdef inline void step_forward(Chain* chain, Py_ssize_t t) noexcept nogil:
+    cdef Py_ssize_t S = chain.stride
+    cdef float* alpha = chain.alpha + t * S
+    cdef const float* factor = chain.transitions.factor + t * chain.transitions.step
+    combine(SUM_PRODUCT, matrix_rows(factor, S, alpha - S, 1, chain.labels), S, alpha)
+    chain.alpha_sum[t] = emit(alpha, chain.alpha_sum[t - 1], chain.emission + t * S, alpha, S)
+
+
+cdef inline float step_backward(Chain* chain, Py_ssize_t t, float later_sum) noexcept nogil:
+    """Returns sum(beta[t]). `ahead` is kept where the marginals will go."""
+    cdef Py_ssize_t i, L = chain.labels, S = chain.stride, step = chain.transitions.step
+    cdef float* beta = chain.beta + t * S
+    cdef float* ahead = chain.marginal + t * S
+    cdef const float* factor = chain.transitions.factor + (t + 1) * step
+    if step == 0:
+        combine(SUM_PRODUCT, matrix_rows(chain.transitions.factor_into, S, beta + S, 1, L), S, ahead)
+    else:
+        for i in range(S):
+            ahead[i] = dot(factor + i * S, beta + S, S) if i < L else 0
+    return emit(ahead, later_sum, chain.emission + t * S, beta, S)
+
+
 cdef inline void recurse(Chain* chain) noexcept nogil:
-    """Fill alpha, beta and `ahead`, which is kept where the marginals will go."""
-    cdef Py_ssize_t T = chain.length, L = chain.labels, S = chain.stride
-    cdef Py_ssize_t t, u, i, step = chain.transitions.step
-    cdef const float* factor = chain.transitions.factor
-    cdef float* alpha = chain.alpha
-    cdef float* beta = chain.beta
-    cdef float* ahead = chain.marginal
-    memcpy(alpha, chain.emission, S * sizeof(float))
-    memcpy(beta + (T - 1) * S, chain.emission + (T - 1) * S, S * sizeof(float))
-    for i in range(S):
-        ahead[(T - 1) * S + i] = 1
-    cdef float alpha_sum = sum_of(alpha, S), beta_sum = sum_of(beta + (T - 1) * S, S)
-    chain.alpha_sum[0] = alpha_sum
-    # Each direction waits on its own last step, so running both at once fills the gaps.
-    for t in range(1, T):
-        u = T - 1 - t
-        combine(SUM_PRODUCT, matrix_rows(factor + t * step, S, alpha + (t - 1) * S, 1, L), S,
-                alpha + t * S)
-        if step == 0:
-            combine(SUM_PRODUCT,
-                    matrix_rows(chain.transitions.factor_into, S, beta + (u + 1) * S, 1, L), S,
-                    ahead + u * S)
-        else:
-            for i in range(S):
-                ahead[u * S + i] = (
-                    dot(factor + (u + 1) * step + i * S, beta + (u + 1) * S, S) if i < L else 0)
-        alpha_sum = emit(alpha + t * S, alpha_sum, chain.emission + t * S, alpha + t * S, S)
-        beta_sum = emit(ahead + u * S, beta_sum, chain.emission + u * S, beta + u * S, S)
-        chain.alpha_sum[t] = alpha_sum
+    cdef Py_ssize_t t, last = chain.length - 1, S = chain.stride
+    memcpy(chain.alpha, chain.emission, S * sizeof(float))
+    memcpy(chain.beta + last * S, chain.emission + last * S, S * sizeof(float))
+    for t in range(S):
+        chain.marginal[last * S + t] = 1
+    chain.alpha_sum[0] = sum_of(chain.alpha, S)
+    cdef float beta_sum = sum_of(chain.beta + last * S, S)
+    if chain.labels <= FEW_LABELS:
+        # Each direction waits on its own last step, so running both at once fills the gaps.
+        for t in range(last):
+            step_forward(chain, t + 1)
+            beta_sum = step_backward(chain, last - 1 - t, beta_sum)
+    else:  # one large matrix at a time stays in cache
+        for t in range(last):
+            step_forward(chain, t + 1)
+        for t in range(last):
+            beta_sum = step_backward(chain, last - 1 - t, beta_sum)
 
 
 cdef bint forward_backward(Chain* chain, double* log_z) noexcept nogil:

@@ -10,6 +10,8 @@ include "scores.pxi"
 include "forward_backward.pxi"
 include "viterbi.pxi"
 include "dual.pxi"
+include "entries.pxi"
+include "scaling.pxi"
 include "update.pxi"
 include "quasi_newton.pxi"
 

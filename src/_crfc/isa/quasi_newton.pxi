@@ -12,7 +12,6 @@ from _crfc.simd cimport (
     v_if_greater,
     v_load,
     v_load_half,
-    v_max,
     v_mul,
     v_splat,
     v_store,
@@ -24,10 +23,6 @@ from _crfc.simd cimport (
 
 cdef enum:
     BLOCK = 1024  # floats: four temporaries stay in the first-level cache
-
-
-cdef inline vec magnitude(vec x) noexcept nogil:
-    return v_max(x, v_sub(v_splat(0), x))
 
 
 cdef inline vec pseudo_gradient(vec w, vec smooth, vec l1) noexcept nogil:

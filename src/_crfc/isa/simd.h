@@ -26,6 +26,7 @@ typedef __m512 vec;
 #define v_largest _mm512_reduce_max_ps
 #define v_if_greater(a, b, x, y) _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_GT_OQ), y, x)
 #define v_equal_bits(a, b) _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ)
+#define v_bits_value(v) _mm512_cvtepi32_ps(_mm512_castps_si512(v))
 #define v_to_exponent(v) _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(v), 23))
 #define v_load_half(p) _mm512_castsi512_ps( \
     _mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)(p))), 16))
@@ -43,6 +44,7 @@ typedef __m256 vec;
 #define v_fma _mm256_fmadd_ps
 #define v_if_greater(a, b, x, y) _mm256_blendv_ps(y, x, _mm256_cmp_ps(a, b, _CMP_GT_OQ))
 #define v_equal_bits(a, b) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_EQ_OQ))
+#define v_bits_value(v) _mm256_cvtepi32_ps(_mm256_castps_si256(v))
 #define v_to_exponent(v) _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(v), 23))
 #define v_load_half(p) _mm256_castsi256_ps( \
     _mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)(p))), 16))
@@ -59,6 +61,7 @@ typedef __m128 vec;
 #define FOLD(op, v) (v)
 #define v_fma(a, b, c) _mm_add_ps(_mm_mul_ps(a, b), c)
 #define v_equal_bits(a, b) _mm_movemask_ps(_mm_cmpeq_ps(a, b))
+#define v_bits_value(v) _mm_cvtepi32_ps(_mm_castps_si128(v))
 #define v_to_exponent(v) _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(v), 23))
 #define v_load_half(p) \
     _mm_castsi128_ps(_mm_unpacklo_epi16(_mm_setzero_si128(), _mm_loadl_epi64((const __m128i *)(p))))
@@ -89,6 +92,7 @@ typedef float32x4_t vec;
 #define v_sum vaddvq_f32
 #define v_largest vmaxvq_f32
 #define v_if_greater(a, b, x, y) vbslq_f32(vcgtq_f32(a, b), x, y)
+#define v_bits_value(v) vcvtq_f32_s32(vreinterpretq_s32_f32(v))
 #define v_to_exponent(v) vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(v), 23))
 #define v_load_half(p) vreinterpretq_f32_u32(vshll_n_u16(vld1_u16(p), 16))
 #define v_store_half(p, v) vst1_u16(p, vshrn_n_u32(vreinterpretq_u32_f32(v), 16))
@@ -116,6 +120,7 @@ typedef union { float number; uint32_t bits; } lane;
 #define v_largest(v) (v)
 #define v_if_greater(a, b, x, y) ((a) > (b) ? (x) : (y))
 #define v_equal_bits(a, b) ((a) == (b))
+#define v_bits_value(v) ((float)(int32_t)((lane){v}).bits)
 #define v_to_exponent(v) (((lane){.bits = ((lane){v}).bits << 23}).number)
 #define v_load_half(p) (((lane){.bits = (uint32_t)*(p) << 16}).number)
 #define v_store_half(p, v) (*(p) = (uint16_t)(((lane){v}).bits >> 16))

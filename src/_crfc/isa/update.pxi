@@ -1,12 +1,12 @@
-# The gradient by attribute: g is the sum of the residual rows of the tokens it fires on.
-# One thread owns each attribute and adds in token order, so threads cannot change a bit.
+# What each rule does with g, a batch's gradient for one vector of an attribute's weights.
 
 from libc.stdint cimport int64_t
 
-from _crfc.kernels cimport ACCUMULATE, DUAL, Entries, Rows, Rule, Update
+from _crfc.kernels cimport ACCUMULATE, ADAGRAD, DUAL, MOMENTUM, SQUARED_NORM, Rule, Update, Work
 from _crfc.simd cimport (
     LANES,
     v_add,
+    v_div,
     v_fma,
     v_load,
     v_load_first,
@@ -14,8 +14,10 @@ from _crfc.simd cimport (
     v_min,
     v_mul,
     v_splat,
+    v_sqrt,
     v_store_first,
     v_sub,
+    v_sum,
     vec,
 )
 
@@ -28,63 +30,92 @@ cdef inline vec shrink(vec x, vec amount) noexcept nogil:
     return v_sub(x, v_min(v_max(x, v_sub(v_splat(0), amount)), amount))
 
 
-cdef inline void follow_dual(const Update* update, Py_ssize_t attribute, vec g, float* weights,
-                             float* sums, int lanes) noexcept nogil:
+cdef inline vec follow_dual(const Update* update, Py_ssize_t attribute, vec g, vec w,
+                            vec* sums) noexcept nogil:
     """sums -= g, which sets the target shrink(sums, l1) / ridge that the weights follow.
 
     They take `pace` of the target's move, and close 0.3 * pace of the distance left before it.
     """
     cdef vec inverse = v_splat(1 / update.ridge[attribute]), l1 = v_splat(update.l1)
-    cdef vec w = v_load_first(weights, lanes), old = v_load_first(sums, lanes)
-    cdef vec before = v_mul(shrink(old, l1), inverse)
-    cdef vec after = v_mul(shrink(v_sub(old, g), l1), inverse)
+    cdef vec before = v_mul(shrink(sums[0], l1), inverse)
+    sums[0] = v_sub(sums[0], g)
+    cdef vec after = v_mul(shrink(sums[0], l1), inverse)
     cdef vec move = v_fma(v_splat(0.3), v_sub(before, w), v_sub(after, before))
-    v_store_first(sums, v_sub(old, g), lanes)
-    v_store_first(weights, v_fma(v_splat(update.pace[attribute]), move, w), lanes)
+    return v_fma(v_splat(update.pace[attribute]), move, w)
 
 
-cdef inline int64_t row_start(const Rows* rows, Py_ssize_t attribute) noexcept nogil:
-    if attribute <= rows.dense:
-        return attribute * rows.width
-    return rows.dense * rows.width + rows.offsets[attribute - rows.dense]
+cdef inline vec descend(Rule rule, const Update* update, Py_ssize_t attribute, float share, vec g,
+                        vec w, vec* sums) noexcept nogil:
+    """A gradient step, then the proximal step for this batch's `share` of the penalty.
+
+    `sums` holds AdaGrad's squared gradients, or the velocity.
+    """
+    cdef vec rate = v_splat(update.rate), charged
+    g = v_mul(g, v_splat(update.gain))
+    if rule == ADAGRAD:
+        sums[0] = v_fma(g, g, sums[0])
+        rate = v_div(rate, v_sqrt(v_add(sums[0], v_splat(1e-2))))
+        charged = v_mul(rate, v_splat(share))
+    else:
+        g = sums[0] = v_fma(v_splat(update.momentum), sums[0], g)
+        # A steady gradient is amplified by 1 / (1 - momentum), so the penalty must be too.
+        charged = v_mul(rate, v_splat(share / (1 - update.momentum)))
+    return v_div(shrink(v_sub(w, v_mul(rate, g)), v_mul(charged, v_splat(update.l1))),
+                 v_fma(charged, v_splat(update.ridge[attribute]), v_splat(1)))
 
 
-cdef inline void apply_rule(Rule rule, Rows rows, Entries entries, Py_ssize_t first,
-                            Py_ssize_t last, const float* residuals, Py_ssize_t stride,
-                            Update update, float* g) noexcept nogil:
-    cdef Py_ssize_t e, k, v, attribute, size
+cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogil:
+    cdef const int64_t* offsets = work.entries.tokens.offsets
+    cdef Py_ssize_t e, v, attribute, size
+    cdef vec g, w, moved, sums, squares = v_splat(0)
     cdef int64_t at
     cdef int lanes
-    for e in range(first, last):
-        at = row_start(&rows, entries.attributes[min(e + ENTRIES_AHEAD, last - 1)])
-        prefetch_floats(update.sums + at, rows.width)
+    for e in range(work.first, work.last):
+        at = row_start(&work.rows, work.entries.attributes[min(e + ENTRIES_AHEAD, work.last - 1)])
+        prefetch_floats(update.sums + at, work.rows.width)
         if rule != ACCUMULATE:
-            prefetch_floats(rows.weights + at, rows.width)
-        combine_listed(residuals, stride, entries.tokens, entries.tokens.offsets[e],
-                       entries.tokens.offsets[e + 1], NULL, rows.width, g)
-        attribute = entries.attributes[e]
-        at, size = row_start(&rows, attribute), rows.width
-        if attribute >= rows.dense:
-            size = row_start(&rows, attribute + 1) - at
-            for k in range(size):  # columns ascend, so this can be done in place
-                g[k] = g[rows.columns[at - rows.dense * rows.width + k]]
+            prefetch_floats(work.rows.weights + at, work.rows.width)
+        if rule != DUAL and update.moments:
+            prefetch_floats(update.moments + at, work.rows.width)
+        attribute = work.entries.attributes[e]
+        size = sum_residuals(&work, attribute, offsets[e], offsets[e + 1], work.scratch)
+        at = row_start(&work.rows, attribute) - LANES
         for v in range(vectors_in(size)):
-            lanes = lanes_in(size, v)
+            at, lanes = at + LANES, lanes_in(size, v)
+            if rule == SQUARED_NORM:
+                g = v_load_first(work.scratch + v * LANES, lanes)
+                squares = v_fma(g, g, squares)
+                continue
+            g, sums = v_load(work.scratch + v * LANES), v_load_first(update.sums + at, lanes)
             if rule == ACCUMULATE:
-                v_store_first(update.sums + at, v_add(
-                    v_load_first(update.sums + at, lanes), v_load(g + v * LANES)), lanes)
-            else:
-                follow_dual(&update, attribute, v_load(g + v * LANES), rows.weights + at,
-                            update.sums + at, lanes)
-            at += LANES
+                v_store_first(update.sums + at, v_add(sums, g), lanes)
+                continue
+            w = v_load_first(work.rows.weights + at, lanes)
+            if rule == DUAL:
+                moved = follow_dual(&update, attribute, g, w, &sums)
+            else:  # pace is one over the attribute's number of occurrences
+                moved = descend(rule, &update, attribute,
+                                (offsets[e + 1] - offsets[e]) * update.pace[attribute], g, w, &sums)
+                if update.moments:  # crfc/training/sgd.py makes an average of these
+                    v_store_first(update.moments + at, v_fma(
+                        v_splat(update.lateness), v_sub(moved, w),
+                        v_load_first(update.moments + at, lanes)), lanes)
+            v_store_first(update.sums + at, sums, lanes)
+            v_store_first(work.rows.weights + at, moved, lanes)
+    return v_sum(squares)
 
 
-cdef void update_rows(const Rows* rows, const Entries* entries, Py_ssize_t first, Py_ssize_t last,
-                      const float* residuals, Py_ssize_t stride, const Update* update,
-                      float* scratch) noexcept nogil:
-    """Apply the update to entries first to last. `scratch` holds one padded row."""
+cdef double update_rows(const Work* work, const Update* update) noexcept nogil:
+    """Apply the update to the entries. Only SQUARED_NORM has a result."""
     if update.rule == ACCUMULATE:
-        apply_rule(ACCUMULATE, rows[0], entries[0], first, last, residuals, stride, update[0],
-                   scratch)
-    else:
-        apply_rule(DUAL, rows[0], entries[0], first, last, residuals, stride, update[0], scratch)
+        return apply_rule(ACCUMULATE, work[0], update[0])
+    if update.rule == SQUARED_NORM:
+        return apply_rule(SQUARED_NORM, work[0], update[0])
+    if update.rule == DUAL:
+        return apply_rule(DUAL, work[0], update[0])
+    if update.rule == ADAGRAD:
+        return apply_rule(ADAGRAD, work[0], update[0])
+    if update.rule == MOMENTUM:
+        return apply_rule(MOMENTUM, work[0], update[0])
+    scale_rows(work, update)
+    return 0

@@ -1,0 +1,53 @@
+"""The `crfc` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from crfc import Error, __version__
+from crfc.cli import evaluate, tag, train
+
+COMMANDS = {
+    "train": (train.configure_train, train.run_train, "train a model"),
+    "tag": (tag.configure, tag.run, "label a file"),
+    "eval": (evaluate.configure, evaluate.run, "score a model on labelled data"),
+    "tune": (train.configure_tune, train.run_tune, "search for l1 and l2, and train with the best"),
+    "gradient": (train.configure_gradient, train.run_gradient, "check the gradient numerically"),
+}
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "crfc", description="Sequence labelling with conditional random fields.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"crfc {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (configure, run, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        configure(command)
+        command.set_defaults(run=run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = make_parser().parse_args(arguments)
+    try:
+        status: int | None = options.run(options)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:
+        # Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Error as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError as error:
+        message = f"out of memory: {error}"
+    print(f"crfc: error: {message}", file=sys.stderr)
+    return 1

@@ -1,0 +1,32 @@
+"""Results go to standard output, and notes to standard error."""
+
+import json
+import os
+import sys
+from typing import Any
+
+from crfc import Error
+from crfc.corpus.text import utf8
+from crfc.storage.atomic import check_writable, is_stream
+
+
+def check_output(path: str, *inputs: str | None) -> None:
+    """Find a bad output path before the work, and never write over what is being read."""
+    check_writable(path)
+    for other in filter(None, inputs):
+        both_exist = os.path.exists(path) and os.path.exists(other)
+        if both_exist and os.path.samefile(path, other) and not is_stream(path):
+            raise Error(f"the output {path} would replace the input {other}")
+
+
+def show(text: str) -> None:
+    """Results are UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(utf8(text + "\n"))
+
+
+def show_json(result: dict[str, Any]) -> None:
+    show(json.dumps(result))
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)

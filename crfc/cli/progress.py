@@ -1,0 +1,32 @@
+"""Progress on standard error: a bar on a terminal, and plain lines elsewhere."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from crfc.training.progress import Step
+from crfc.training.run import Callback
+
+
+def describe(step: Step) -> str:
+    dev = "" if step.dev_score is None else f"  dev {100 * step.dev_score:.2f}"
+    return f"pass {step.passes}  {step.stage}  objective {step.objective:.2f}{dev}"
+
+
+@contextmanager
+def progress(quiet: bool) -> Iterator[Callback | None]:
+    if quiet:
+        yield None
+    elif not sys.stderr.isatty():
+        yield lambda step: print(f"{describe(step)}  {step.seconds:.2f} s", file=sys.stderr)
+    else:
+        from tqdm import tqdm
+
+        layout = "{percentage:3.0f}%|{bar:20}| {elapsed}  {desc}"
+        with tqdm(total=1.0, bar_format=layout, desc="extracting features", leave=False) as bar:
+
+            def show(step: Step) -> None:
+                bar.n = step.done
+                bar.set_description_str(describe(step))
+
+            yield show

@@ -1,0 +1,32 @@
+"""The names of attributes, packed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _crfc.indexing import take_strings
+from crfc._arrays import Array, Offsets
+
+
+@dataclass(frozen=True)
+class Names:
+    """Name k is the UTF-8 in text[bounds[k] : bounds[k + 1]]."""
+
+    bounds: Offsets
+    text: NDArray[np.uint8]
+
+    def __iter__(self) -> Iterator[str]:
+        text = self.text.tobytes()
+        for start, end in pairwise(self.bounds.tolist()):
+            yield text[start:end].decode(errors="replace")
+
+    def __add__(self, other: Self) -> Self:
+        bounds = np.concatenate([self.bounds, other.bounds[1:] + self.bounds[-1]])
+        return type(self)(bounds, np.concatenate([self.text, other.text]))
+
+    def take(self, chosen: Array) -> Self:
+        return type(self)(*take_strings(self.bounds, self.text, chosen.astype(np.int64)))

@@ -1,0 +1,143 @@
+"""Real vectors as features: embeddings, or any dense or sparse matrix with a row per token.
+
+Dimension d is an ordinary attribute, named "vector[d]", whose value is the matrix entry.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from _crfc import InputError, flatten, indexing
+from _crfc.attributes import Attributes
+from _crfc.decoding import Batch
+from _crfc.table import Table
+from _crfc.text import Cells
+from crfc._arrays import Floats, Ids, Offsets, offsets_of
+from crfc.errors import DataError
+from crfc.features.extraction import Collected, Features, Inputs, ReadyFeatures, plain_transitions
+
+MAX_DIMENSIONS = 1 << 24
+
+
+@dataclass(frozen=True)
+class WithVectors:
+    """A sequence whose tokens also have a row each in `vectors`, an array or a sparse matrix."""
+
+    tokens: Any
+    vectors: Any
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+
+def is_matrix(sequence: object) -> bool:
+    """Whether a sequence is a NumPy array of numbers or a SciPy sparse matrix."""
+    return (
+        getattr(sequence, "ndim", 0) == 2
+        and getattr(sequence, "dtype", np.dtype("O")).kind in "fiub"
+    )
+
+
+def nonzeros(matrix: Any, dimensions: int, sequence: int) -> tuple[Offsets, Ids, Floats]:
+    """The number of non-zeros in each row, their columns and their values."""
+    if not hasattr(matrix, "tocsr"):
+        try:
+            matrix = np.asarray(matrix)
+        except ValueError:
+            raise InputError("the vectors differ in length", sequence, None) from None
+        matrix = matrix.reshape(0, dimensions) if matrix.shape == (0,) else matrix
+    if not is_matrix(matrix) or matrix.shape[1] != dimensions:
+        found = f"{matrix.dtype} of shape {matrix.shape}"
+        raise InputError(f"expected {dimensions} numbers per token, found {found}", sequence, None)
+    if hasattr(matrix, "tocsr"):
+        matrix = matrix.tocsr(copy=True)
+        matrix.check_format(full_check=True)
+        matrix.sum_duplicates()
+        counts, columns, values = np.diff(matrix.indptr), matrix.indices, matrix.data
+    else:
+        present = matrix != 0
+        columns = np.broadcast_to(np.arange(dimensions, dtype=np.int32), matrix.shape)[present]
+        counts, values = np.count_nonzero(present, axis=1), matrix[present]
+    for k in np.flatnonzero(~(np.abs(values) <= np.float64(flatten.MAX_VALUE)))[:1]:
+        token = int(np.searchsorted(np.cumsum(counts), k, "right"))
+        cause = f"vector[{columns[k]}] is {values[k]}, not a number within {flatten.MAX_VALUE:g}"
+        raise InputError(cause, sequence, token)
+    return counts, columns.astype(np.int32, copy=False), values.astype(np.float32, copy=False)
+
+
+class VectorFeatures:
+    """A matrix per sequence, alone or beside the features of its tokens."""
+
+    def __init__(self, dimensions: int, beside: Features | None) -> None:
+        if not 1 <= dimensions <= MAX_DIMENSIONS:
+            raise DataError(
+                f"vectors must have 1 to {MAX_DIMENSIONS:,} dimensions, not {dimensions:,}"
+            )
+        self.dimensions, self.beside = dimensions, beside
+        self.constant_edges = beside.constant_edges if beside else True
+        self.expectation = (
+            f"{beside.expectation}, in crfc.WithVectors with {dimensions} numbers each (--vectors)"
+            if beside
+            else f"this model takes a matrix with {dimensions} columns for each sequence"
+        )
+        self._ids: tuple[Table, Ids] | None = None
+
+    def describe(self) -> dict[str, Any]:
+        beside = self.beside.describe() if self.beside else None
+        return {"kind": "vectors", "dimensions": self.dimensions, "beside": beside}
+
+    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+        tokens, vectors = self._split(inputs)
+        own = self._vocabulary()._replace(attributes=vectors)
+        if not self.beside:
+            return own, plain_transitions()
+        state, edge = self.beside.collect(tokens)
+        assert state.names and own.names
+        if np.isin(own.keys, state.keys).any():
+            raise DataError("a feature is named like a dimension of the vectors, as vector[0] is")
+        new_ids = np.arange(self.dimensions, dtype=np.int32) + len(state.keys)
+        joined = join(state.attributes, vectors, new_ids)
+        return Collected(joined, np.append(state.keys, own.keys), state.names + own.names), edge
+
+    def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
+        tokens, vectors = self._split(inputs)
+        if (cached := self._ids) is None or cached[0] is not state:
+            cached = self._ids = state, state.find(self._vocabulary().keys)
+        if not self.beside:
+            count = len(vectors.arrays()[0]) - 1
+            return Batch(
+                vectors.sequence_offsets, indexing.take(vectors, np.arange(count), cached[1])
+            )
+        batch = self.beside.look_up(tokens, state, edge)
+        return Batch(batch.offsets, join(batch.state, vectors, cached[1]), batch.edge)
+
+    def _vocabulary(self) -> Collected:
+        names = [f"vector[{d}]" for d in range(self.dimensions)]
+        return ReadyFeatures().collect([[names]])[0]
+
+    def _split(self, inputs: Inputs) -> tuple[list[Any], Attributes]:
+        if isinstance(inputs, Cells):
+            raise InputError("the vectors are missing", 0, None)
+        tokens, parts = [], []
+        for number, sequence in enumerate(inputs):
+            if isinstance(sequence, WithVectors):
+                tokens.append(sequence.tokens)
+                sequence = sequence.vectors
+            elif self.beside:
+                raise InputError("the vectors are missing", number, None)
+            parts.append(nonzeros(sequence, self.dimensions, number))
+        lengths = np.array([len(counts) for counts, _, _ in parts], np.int64)
+        empty = nonzeros([], self.dimensions, 0)
+        counts, columns, values = map(np.concatenate, zip(empty, *parts, strict=True))
+        return tokens, Attributes.of(offsets_of(lengths), offsets_of(counts), columns, values)
+
+
+def join(features: Attributes, vectors: Attributes, new_ids: Ids) -> Attributes:
+    """Each token's features followed by its renumbered dimensions."""
+    tokens, rows = (
+        np.diff(np.frombuffer(a.sequence_offsets, np.int64)) for a in (features, vectors)
+    )
+    for s in np.flatnonzero(tokens != rows)[:1]:
+        raise InputError(f"there are {tokens[s]} tokens but {rows[s]} vectors", int(s), None)
+    return indexing.join(features, vectors, new_ids)

@@ -1,0 +1,40 @@
+"""Trained rows to a model's rows: unmerged, without zeros, and whole only where that pays."""
+
+import numpy as np
+
+from _crfc.table import Table
+from crfc._arrays import Array, Floats, Offsets, offsets_of
+from crfc.model import KnownAttributes, Layout, Rows
+from crfc.training.parameters import Parameters
+
+
+def export(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, Rows]:
+    layout, row_of, collected = parameters.layout, parameters.row_of, parameters.collected
+    nonzero = count_nonzero(weights, layout)
+    # A listed weight takes twice the room, and several times as long to add.
+    is_listed = nonzero * 4 <= layout.width
+    attributes = np.flatnonzero(row_of >= 0)
+    attributes = attributes[nonzero[row_of[attributes]] > 0]
+    rows = row_of[attributes]
+    attributes = np.sort((is_listed[rows] * layout.rows + rows) << 31 | attributes) & 2**31 - 1
+    rows = row_of[attributes]
+    dense = len(rows) - np.count_nonzero(is_listed[rows])
+
+    index, columns, places = layout.cells(rows[dense:])
+    kept = weights[places] != 0
+    offsets = offsets_of(nonzero[rows[dense:]])
+    result = Rows.zeros(Layout(layout.width, dense, offsets, columns[kept].astype(np.uint32)))
+    whole, listed = result.split()
+    Rows(layout, weights).to_dense(rows[:dense], whole)
+    whole /= parameters.copies[rows[:dense], None]
+    listed[:] = weights[places[kept]] / parameters.copies[rows[dense:]][index[kept]]
+
+    table = Table.of(collected.keys[attributes], collected.buckets)
+    return KnownAttributes(table, collected.names and collected.names.take(attributes)), result
+
+
+def count_nonzero(weights: Floats, layout: Layout) -> Offsets:
+    nonzero: Array = weights[: layout.size] != 0
+    split = layout.dense * layout.width
+    whole = np.einsum("ij->i", nonzero[:split].reshape(-1, layout.width), dtype=np.int32)
+    return np.concatenate([whole, np.diff(offsets_of(nonzero[split:])[layout.offsets])])

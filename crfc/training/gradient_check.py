@@ -1,0 +1,97 @@
+"""Compares the gradient with central differences of the loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crfc._arrays import Floats, offsets_of
+from crfc._parallel import Threads
+from crfc.errors import DataError
+from crfc.training.dataset import Dataset
+from crfc.training.problem import Part, Problem, random_order
+from crfc.training.schedule import shuffled
+from crfc.training.settings import Settings
+
+# In units of score. The truncation error grows with its square, and float32's noise with its
+# inverse.
+STEP = 0.02
+TOLERANCE = 1e-2
+TOKENS = 2000
+
+
+@dataclass(frozen=True)
+class GradientCheck:
+    """True if it passed. The other fields describe the worst of the checked weights."""
+
+    checked: int
+    error: float  # |analytic - numerical|, relative to the larger of them or the feature's scale
+    attribute: str
+    label: str | tuple[str, str]
+    analytic: float
+    numerical: float
+
+    def __bool__(self) -> bool:
+        return self.error <= TOLERANCE
+
+
+def check(data: Dataset, settings: Settings, samples: int) -> GradientCheck:
+    """Check as many state weights as edge weights, at a random point."""
+    order = random_order(data, settings.seed)
+    order = order[: np.searchsorted(data.lengths[order].cumsum(), TOKENS) + 1]
+    problem = Problem(data, settings, Threads(1), order)
+    random = np.random.default_rng(problem.settings.seed)
+    # Scale each weight by its feature's size, so that scores are moderate whatever the units.
+    scales = [feature_scales(part) for part in problem.parts]
+    by_parameters = {
+        id(part.parameters): scale for part, scale in zip(problem.parts, scales, strict=True)
+    }
+    weights = random.normal(0, 0.2, problem.size).astype(np.float32)
+    weights /= problem.per_weight(lambda rows: by_parameters[id(rows)])
+    gradient = problem.zeros()
+    problem.accumulate(weights, gradient)
+
+    results = []
+    for part, scale in zip(problem.parts, scales, strict=True):
+        layout = part.parameters.layout
+        row_starts = offsets_of(layout.row_sizes())
+        for place in shuffled(layout.size, problem.settings.seed)[: -(-samples // 2)]:
+            row, at = np.searchsorted(row_starts, place, "right") - 1, part.span.start + place
+            centre, losses = weights[at], []
+            ends = centre + np.array([STEP, -STEP], np.float32) / scale[row]
+            for weights[at] in ends:
+                losses.append(problem.loss(weights))
+            weights[at] = centre
+            analytic = float(gradient[at])
+            numerical = (losses[0] - losses[1]) / float(ends[0] - ends[1])
+            error = abs(analytic - numerical) / max(abs(analytic), abs(numerical), scale[row])
+            results.append((float(error), part, row, place - row_starts[row], analytic, numerical))
+    if not results:
+        raise DataError("the model has no weights to check")
+    error, part, row, index, analytic, numerical = max(results, key=lambda result: result[0])
+    return GradientCheck(
+        len(results), error, *describe(problem, part, row, index), analytic, numerical
+    )
+
+
+def feature_scales(part: Part) -> Floats:
+    """The largest magnitude of each row's values."""
+    _, rows, values = part.parameters.lists.arrays()
+    scales = np.full(part.parameters.layout.rows, 1 if values is None else 1e-6, np.float32)
+    if values is not None:
+        np.maximum.at(scales, rows, np.abs(values))
+    return scales
+
+
+def describe(
+    problem: Problem, part: Part, row: int, index: int
+) -> tuple[str, str | tuple[str, str]]:
+    parameters, labels = part.parameters, problem.data.gold.names
+    attribute = np.flatnonzero(parameters.spoken_for == row)
+    names = parameters.collected.names
+    name = (
+        "".join(names.take(attribute))
+        if names
+        else f"bucket {parameters.collected.keys[attribute[0]]}"
+    )
+    before, label = divmod(parameters.layout.cells(np.array([row]))[1][index], len(labels))
+    return name, labels[label] if part.is_state else (labels[before], labels[label])

@@ -1,0 +1,11 @@
+from _crfc.attributes import Attributes
+from _crfc.table import Table, Vocabulary
+from _crfc.text import Cells
+
+class Extractor:
+    columns: int
+    def __init__(
+        self, templates: list[tuple[list[bytes], list[tuple[int, int]]]], first: int
+    ) -> None: ...
+    def look_up(self, cells: Cells, table: Table) -> Attributes: ...
+    def collect(self, cells: Cells, vocabulary: Vocabulary) -> Attributes: ...

@@ -1,0 +1,34 @@
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _crfc.attributes import Attributes
+from _crfc.decoding import Batch, Decoder
+
+class Output(IntEnum):
+    GRADIENT = 0
+    MAGNITUDE = 1
+    EXPECTED = 2
+    OBSERVED = 3
+    DUAL_STEP = 4
+
+class Examples:
+    def __init__(
+        self,
+        batch: Batch,
+        constant_edges: Attributes,
+        gold: NDArray[np.int32],
+        allowed: NDArray[np.float32],
+        weights: NDArray[np.float32],
+    ) -> None: ...
+
+class Residuals:
+    def __init__(
+        self,
+        examples: Examples,
+        decoder: Decoder,
+        output: Output,
+        norms: NDArray[np.float32] | None = None,
+        damping: float = 0,
+    ) -> None: ...

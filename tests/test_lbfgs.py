@@ -1,0 +1,169 @@
+"""The default trainer, against a float64 objective that SciPy minimises."""
+
+import numpy as np
+import pytest
+
+import crfc
+from support import EDGE_TEMPLATE, TEMPLATE, Reference, toy_data
+
+SHARED_IDS = "U%x[0,0]\nU%x[1,0]\nU%x[1,0]\nU:%x[0,0]/%x[-2,1]!\nU\nB\nB\nB2\n"
+TIGHT = {"tolerance": 1e-6}
+
+
+def assert_optimal(tagger, reference, l1=0.0, l2=1.0, free=None):
+    reached, _ = reference.objective(reference.vector_of(tagger), l1, l2)
+    assert tagger.training.objective == pytest.approx(reached, rel=1e-5)
+    assert reached == pytest.approx(reference.minimum(l1, l2, free), rel=2e-5)
+
+
+@pytest.mark.parametrize("template", [TEMPLATE, EDGE_TEMPLATE, "U:%x[0,0]", "B:%x[-1,1]/%x[0,1]"])
+@pytest.mark.parametrize(("l1", "l2", "min_count"), [(0, 1, 1), (0.4, 0.05, 3)])
+def test_reaches_the_optimum(template, l1, l2, min_count):
+    data = toy_data(25)
+    tagger = crfc.train(data, template=template, l1=l1, l2=l2, min_count=min_count, **TIGHT)
+    reference = Reference.of_template(template, *data, min_count=min_count)
+    assert tagger.training.weights == reference.size
+    assert_optimal(tagger, reference, l1, l2)
+
+
+def test_equal_strings_share_weights_and_repeats_count_twice():
+    data = toy_data(25)
+    tagger = crfc.train(data, template=SHARED_IDS, **TIGHT)
+    # All the constant B lines end up in one matrix: 2 B + B2 has the penalty of sqrt(5) B.
+    reference = Reference.of_template(SHARED_IDS.replace("B\nB\nB2", "B"), *data)
+    reference.edge_values = [values * 5**0.5 for values in reference.edge_values]
+    assert tagger.training.weights == reference.size + 9
+    assert tagger.training.objective == pytest.approx(reference.minimum(), rel=2e-5)
+    assert sorted(tagger.attributes()) == reference.state_names
+
+
+@pytest.mark.parametrize("count", [1, 2, 17, 33, 300])
+def test_the_gradient_vanishes_for_any_number_of_labels(count):
+    labels = [f"y{n}" for n in range(count)]
+    sequences = [
+        [(f"w{n % 5}",) for n in range(first, count, 40)] for first in range(min(count, 40))
+    ]
+    answers = [labels[first::40] for first in range(min(count, 40))]
+    tagger = crfc.train(sequences, answers, template="U:%x[0,0]\nB\n", **TIGHT)
+    reference = Reference.of_template("U:%x[0,0]\nB\n", sequences, answers)
+    vector = np.zeros(reference.size)
+    for name, start, width in [(n, k * count, 1) for k, n in enumerate(reference.state_names)] + [
+        ("B", reference.split, 2)
+    ]:
+        for key, weight in tagger.weights(name).items():
+            places = [reference.labels.index(label) for label in ([key] if width == 1 else key)]
+            vector[start + np.ravel_multi_index(places, (count,) * width)] = weight
+    value, gradient = reference.objective(vector)
+    assert tagger.training.objective == pytest.approx(value, rel=1e-5, abs=1e-5)
+    assert gradient @ gradient / 2 <= 1e-4 * max(value, 0.01)
+
+
+def test_real_values_of_either_sign():
+    random = np.random.default_rng(0)
+    rows, labels = toy_data(25)
+    sequences = [
+        [{w: 1, "x": random.normal(0, 5), "minus": -2, "off": 0} for w, _ in s] for s in rows
+    ]
+    assert_optimal(crfc.train(sequences, labels, **TIGHT), Reference.of_features(sequences, labels))
+
+
+@pytest.mark.parametrize("template", [TEMPLATE, EDGE_TEMPLATE])
+def test_sequence_weights_and_partial_labels(template):
+    random = np.random.default_rng(1)
+    sequences, labels = toy_data(25)
+    weights = random.choice([0.3, 1, 4], 25)
+    labels = [[[y, y, y, None, {y, "A"}][random.integers(5)] for y in row] for row in labels]
+    tagger = crfc.train(sequences, labels, template=template, weights=weights, **TIGHT)
+    assert_optimal(tagger, Reference.of_template(template, sequences, labels, weights=weights))
+
+
+def test_weight_zero_is_the_same_as_absence():
+    sequences, labels = toy_data(30)
+    weighted = crfc.train(sequences, labels, template=TEMPLATE, weights=[1] * 20 + [0] * 10)
+    without = crfc.train(sequences[:20], labels[:20], template=TEMPLATE)
+    assert weighted.to_bytes() == without.to_bytes()
+
+
+@pytest.mark.parametrize("template", [TEMPLATE, EDGE_TEMPLATE])
+def test_seen_pairs(template):
+    data = toy_data(20, labels=tuple("ACDFGHJK"))
+    reference = Reference.of_template(template, *data)
+    seen = sum(reference.counts(np.zeros(reference.size), s, True)[1] for s in range(20)) > 0
+    tagger = crfc.train(data, template=template, pairs="seen", **TIGHT)
+    assert tagger.training.weights == seen.sum() < reference.size
+    assert_optimal(tagger, reference, free=seen)
+
+
+def test_the_mask_in_training():
+    sequences, labels = toy_data(25, labels=("B-X", "B-X", "I-X", "O"))
+    legal = [
+        [
+            "B-X" if y == "I-X" and before == "O" else y
+            for before, y in zip(["O", *row], row, strict=False)
+        ]
+        for row in labels
+    ]
+    tagger = crfc.train(sequences, labels, template=TEMPLATE, constrain=True, **TIGHT)
+    changed = np.not_equal(np.concatenate(labels), np.concatenate(legal)).sum()
+    assert tagger.training.repaired_labels == changed > 0
+    reference = Reference.of_template(TEMPLATE, sequences, legal)
+    reference.forbidden[2, 1] = reference.forbidden_start[1] = -np.inf
+    assert_optimal(tagger, reference)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"l1": 0.1, "l2": 0},
+        {"l2": 0.01},
+        {"l2": 100},
+        {"pairs": "seen"},
+        {"template": EDGE_TEMPLATE},
+    ],
+    ids=str,
+)
+def test_the_default_stop_is_within_a_thousandth(options):
+    data, options = toy_data(400, words=200, longest=15), {"template": TEMPLATE} | options
+    default, tight = (
+        crfc.train(data, **options).training,
+        crfc.train(data, **options, **TIGHT).training,
+    )
+    assert default.stop_reason == "converged"
+    assert default.objective <= tight.objective * 1.001
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"l1": 0.2, "template": EDGE_TEMPLATE},
+        {"pairs": "seen"},
+        {"algorithm": "iis", "max_passes": 8},
+        {"algorithm": "sgd", "clip": 2, "max_passes": 3},
+    ],
+    ids=str,
+)
+def test_threads_do_not_change_a_byte(options):
+    data = toy_data(1500, labels=[f"y{n}" for n in range(20)], words=30_000, longest=20)
+    options = {"template": TEMPLATE, "max_passes": 30} | options
+    assert len({crfc.train(data, threads=n, **options).to_bytes() for n in (1, 2, 5)}) == 1
+
+
+def test_huge_feature_values_give_no_nan():
+    sequences = [[{"x": 1e4}, {"x": -1e4, "y": 1e4}], [{"y": 1e4}, {"x": 1e4}]]
+    tagger = crfc.train(sequences, [["A", "C"], ["C", "A"]])
+    assert tagger.tag_batch(sequences) == [["A", "C"], ["C", "A"]]
+    np.testing.assert_allclose(
+        tagger.marginals([{"x": 1e9}, {"y": -1e12}]).sum(axis=1), 1, rtol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [{"l2": 0}, {"l1": 1e6}, {"min_count": 10**6}, {"tolerance": 0}], ids=str
+)
+def test_extreme_settings_end(options):
+    sequences = [[("a", "x"), ("b", "y")], [("b", "y")]]
+    training = crfc.train(sequences, [["A", "C"], ["C"]], template=TEMPLATE, **options).training
+    assert training.stop_reason in ("converged", "precision limit")
+    assert -1e-4 <= training.objective <= 3 * np.log(2) + 1e-4
