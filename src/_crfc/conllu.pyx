@@ -45,7 +45,8 @@ cdef int read_line(const char** at, const char* stop, Py_ssize_t number,
         start = tab + 1
     if count != FIELDS:
         with gil:
-            raise InputError(f"expected {FIELDS} fields separated by tabs, found {count}", number, None)
+            raise InputError(f"expected {FIELDS} fields separated by tabs, found {count}",
+                             number, None)
     for k in range(fields[0].length):
         if k and fields[0].data[k] in b"-.":
             return OTHER

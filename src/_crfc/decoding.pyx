@@ -153,8 +153,8 @@ cdef class Decoder:
             for s in range(batch.sequences):
                 if not self.fill(lattice, batch, s, self.matrix):
                     continue
-                log_z_view[s] = lattice.infer(
-                    1, &pair_view[batch.starts[s] if per_token else s, 0, 0] if with_pairs else NULL)
+                t = batch.starts[s] if per_token else s
+                log_z_view[s] = lattice.infer(1, &pair_view[t, 0, 0] if with_pairs else NULL)
                 if log_z_view[s] == -INFINITY:
                     no_path(s)
                 for t in range(lattice.chain.length):

@@ -38,10 +38,14 @@ cdef inline Row row_at(const Rows* rows, Py_ssize_t attribute) noexcept nogil:
                bounds[1] - bounds[0])
 
 
+cdef extern from *:
+    const float HEADROOM "1152921504606846976.0f"  # 2^60
+
+
 # Transition matrices have L rows of `stride` floats: [i][j] is from label i to label j.
 cdef struct Transitions:
     float* score  # padded with -inf
-    float* factor  # exp(score - largest score), scaled as forward_backward.pxi explains
+    float* factor  # HEADROOM * exp(score - largest), so that its products stay normal floats
     float* score_into  # the transposes, when one matrix serves every position
     float* factor_into
     Py_ssize_t step  # floats from the matrix into token t to the one into t + 1; 0 if shared

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
 from _crfc.buffer cimport Buffer
-from _crfc.kernels cimport Chain, Kernels, Rows, Transitions, active
+from _crfc.kernels cimport HEADROOM, Chain, Kernels, Rows, Transitions, active
 from _crfc.simd cimport flush_denormals, restore_denormals
 
 cdef const Kernels* kernels = active()
@@ -50,7 +50,8 @@ cdef class Matrix:
         self.labels = labels
         self.memory = Buffer()
         cdef float* start = <float*>self.memory.extend(4 * size * sizeof(float))
-        self.transitions = Transitions(start, start + size, start + 2 * size, start + 3 * size, 0, 0)
+        self.transitions = Transitions(start, start + size, start + 2 * size, start + 3 * size,
+                                       0, 0)
         for k in range(size):
             self.transitions.score_into[k] = -INFINITY
 
@@ -81,8 +82,9 @@ cdef class Lattice:
             (5 * size + length if self.summing else 2 * size) * sizeof(float))
         chain.length, chain.state, chain.best = length, start, start + size
         if self.summing:
-            chain.alpha, chain.beta, chain.emission = start + size, start + 2 * size, start + 3 * size
-            chain.marginal, chain.alpha_sum = start + 4 * size, start + 5 * size
+            chain.alpha, chain.beta = start + size, start + 2 * size
+            chain.emission, chain.marginal = start + 3 * size, start + 4 * size
+            chain.alpha_sum = start + 5 * size
         if shared is not None:
             chain.transitions = shared.transitions
         else:
@@ -111,10 +113,25 @@ cdef class Lattice:
         if trusted and pairs:
             kernels.add_pairs(&self.chain, weight, pairs)
         restore_denormals(mode)
+        self.log_alpha = NULL
         if trusted:
             return log_z
-        return infer_with_logarithms(&self.chain, weight, pairs, <double*>self.log_memory.reserve(
-            (self.chain.length + 2) * self.chain.labels * sizeof(double)))
+        cdef double* scratch = <double*>self.log_memory.reserve(
+            (2 * self.chain.length + 1) * self.chain.labels * sizeof(double))
+        self.log_alpha = scratch
+        self.log_z = infer_with_logarithms(&self.chain, weight, pairs, scratch)
+        return self.log_z
+
+    cdef float pair(self, Py_ssize_t t, Py_ssize_t i, Py_ssize_t j) noexcept nogil:
+        """After `infer`: P(y[t-1] = i, y[t] = j)."""
+        cdef const Chain* chain = &self.chain
+        cdef Py_ssize_t L = chain.labels, S = chain.stride
+        cdef Py_ssize_t at = t * chain.transitions.step + i * S + j
+        if self.log_alpha:
+            return <float>exp(self.log_alpha[(t - 1) * L + i] + chain.transitions.score[at]
+                              + self.log_alpha[(chain.length + t) * L + j] - self.log_z)
+        return <float>(<double>chain.alpha[(t - 1) * S + i] * chain.transitions.factor[at]
+                       * chain.beta[t * S + j] / HEADROOM)
 
     cdef double path_score(self, const int32_t* path) noexcept nogil:
         cdef const Chain* chain = &self.chain
@@ -145,8 +162,8 @@ cdef double infer_with_logarithms(Chain* chain, float weight, float* pairs,
     cdef Py_ssize_t t, i, j, T = chain.length, L = chain.labels, S = chain.stride
     cdef Py_ssize_t step = chain.transitions.step
     cdef double* alpha = scratch
-    cdef double* ahead = scratch + T * L  # the score of all that follows token t
-    cdef double* beta = ahead + L  # the same with token t's own score
+    cdef double* ahead = scratch + 2 * T * L  # the score of all that follows token t
+    cdef double* beta  # the same with token t's own score, kept for every t
     cdef const float* matrix
     cdef double log_z, log_p
     cdef float zero = 0
@@ -165,7 +182,7 @@ cdef double infer_with_logarithms(Chain* chain, float weight, float* pairs,
             chain.marginal[t * S + j] = exp(alpha[t * L + j] + ahead[j] - log_z) if j < L else 0
         if t == 0:
             break
-        matrix = chain.transitions.score + t * step
+        matrix, beta = chain.transitions.score + t * step, scratch + (T + t) * L
         for j in range(L):
             beta[j] = ahead[j] + chain.state[t * S + j]
         for i in range(L):

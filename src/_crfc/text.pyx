@@ -70,6 +70,13 @@ cdef class Cells:
                 chosen.end_sequence()
         return chosen
 
+    def recut(self, offsets):
+        """The same tokens, cut into sequences at other int64 offsets."""
+        cdef Cells other = Cells(self.columns)
+        other.text, other.bounds, other.tokens = self.text, self.bounds, self.tokens
+        other.offsets, other.sequences = Buffer.of(offsets), len(offsets) - 1
+        return other
+
     def rows(self, Py_ssize_t sequence):
         """One sequence as a list of tuples."""
         cdef const int64_t* offsets = <int64_t*>self.offsets.data

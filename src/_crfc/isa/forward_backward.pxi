@@ -13,7 +13,7 @@
 from libc.math cimport INFINITY, log
 from libc.string cimport memcpy
 
-from _crfc.kernels cimport Chain
+from _crfc.kernels cimport HEADROOM, Chain
 from _crfc.simd cimport (
     LANES,
     v_add,
@@ -38,8 +38,6 @@ cdef extern from *:
     const float LOG_FLOOR "-60.0f"
     const float FLOOR "8.7565e-27f"
     const float TRUSTED "1e-17f"
-    # M is stored times 2^60, so that FLOOR * FLOOR is still a normal float.
-    const float HEADROOM "1152921504606846976.0f"
 
 cdef enum:
     FEW_LABELS = 64
@@ -136,7 +134,8 @@ cdef inline float step_backward(Chain* chain, Py_ssize_t t, float later_sum) noe
     cdef float* ahead = chain.marginal + t * S
     cdef const float* factor = chain.transitions.factor + (t + 1) * step
     if step == 0:
-        combine(SUM_PRODUCT, matrix_rows(chain.transitions.factor_into, S, beta + S, 1, L), S, ahead)
+        factor = chain.transitions.factor_into
+        combine(SUM_PRODUCT, matrix_rows(factor, S, beta + S, 1, L), S, ahead)
     else:
         for i in range(S):
             ahead[i] = dot(factor + i * S, beta + S, S) if i < L else 0

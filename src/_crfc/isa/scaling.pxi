@@ -49,6 +49,7 @@ cdef inline vec log_from_below(vec x) noexcept nogil:
 cdef inline vec solve_step(Groups groups, int lanes, vec first_room, vec ridge) noexcept nogil:
     cdef vec zero = v_splat(0), tiny = v_splat(1e-30), d = zero
     cdef vec pivot, term, scaled, moment, mean_total, room, value, plain, logarithmic, move
+    cdef vec negligible
     cdef Py_ssize_t _, k
     for _ in range(MAX_NEWTON_STEPS):
         # E(d) = exp(d * pivot) * scaled, with no exponent above zero in the sum.
@@ -72,8 +73,8 @@ cdef inline vec solve_step(Groups groups, int lanes, vec first_room, vec ridge) 
         move = v_max(plain, v_if_greater(room, tiny, logarithmic,
                                          v_div(v_sub(zero, room), v_add(ridge, tiny))))
         d = v_sub(d, move)
-        if not v_largest(v_sub(magnitude(move),
-                               v_fma(magnitude(d), v_splat(1e-3), v_div(v_splat(1e-6), pivot)))) > 0:
+        negligible = v_fma(magnitude(d), v_splat(1e-3), v_div(v_splat(1e-6), pivot))
+        if not v_largest(v_sub(magnitude(move), negligible)) > 0:
             break
     return d
 
@@ -89,6 +90,7 @@ cdef void scale_rows(const Work* work, const Update* update) noexcept nogil:
     cdef int64_t at, first, last, end
     cdef float* expected
     cdef vec ridge, room
+    cdef Groups groups
     cdef int lanes
     for e in range(work.first, work.last):
         attribute, count = work.entries.attributes[e], 0
@@ -106,6 +108,6 @@ cdef void scale_rows(const Work* work, const Update* update) noexcept nogil:
             lanes = lanes_in(size, v)
             room = v_sub(v_load_first(update.sums + at, lanes),
                          v_mul(ridge, v_load_first(work.rows.weights + at, lanes)))
-            v_store_first(update.moments + at, solve_step(
-                Groups(expected + v * LANES, work.scratch, stride, count), lanes, room, ridge), lanes)
+            groups = Groups(expected + v * LANES, work.scratch, stride, count)
+            v_store_first(update.moments + at, solve_step(groups, lanes, room, ridge), lanes)
             at += LANES

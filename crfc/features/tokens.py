@@ -1,0 +1,62 @@
+"""Raw text to tokens."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from _crfc import InputError
+from _crfc.buffer import Buffer
+from _crfc.text import Cells, pack_rows
+from _crfc.tokeniser import split
+from crfc._arrays import Offsets
+
+TOKENISERS = ("characters", "words")
+SAMPLE = 1000  # texts, and characters of each
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+
+class Tokenised(NamedTuple):
+    cells: Cells  # one column, and a sequence for each text
+    places: Buffer | None  # None when each code point is a token
+
+    @property
+    def offsets(self) -> Offsets:
+        return np.frombuffer(self.cells.offsets, np.int64)
+
+    @property
+    def starts(self) -> Offsets:
+        """Where each token starts in its text, in code points."""
+        if self.places is not None:
+            return np.frombuffer(self.places, np.int64)[::2]
+        return np.arange(self.cells.tokens) - self.offsets[:-1].repeat(np.diff(self.offsets))
+
+    @property
+    def ends(self) -> Offsets:
+        return self.starts + 1 if self.places is None else np.frombuffer(self.places, np.int64)[1::2]
+
+
+def tokenise(texts: Sequence[str], tokeniser: str) -> Tokenised:
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            cause = f"expected raw text like the others, found {type(text).__name__}"
+            raise InputError(cause, number, None)
+    cells, places = split(pack_rows((texts,), 1, True), tokeniser == "words")
+    return Tokenised(cells, places if tokeniser == "words" else None)
+
+
+def choose_tokeniser(texts: Sequence[str]) -> str:
+    """Characters if much of the text has no spaces between its words."""
+    sample = [text[:SAMPLE] for text in texts[:: len(texts) // SAMPLE + 1] if isinstance(text, str)]
+    joined = " ".join(sample)
+    is_unspaced = 5 * len(UNSPACED.findall(joined)) > len(joined) or len(joined.split()) * 25 < len(joined)
+    return "characters" if is_unspaced else "words"
+
+
+def tokeniser_of(cells: Cells) -> str:
+    """The one that gives tokens like those of the first column."""
+    tokens, ids = cells.distinct(0)
+    is_longer = np.array([len(token) > 1 for token in tokens], bool)
+    return "characters" if 50 * np.count_nonzero(is_longer[ids]) <= len(ids) else "words"

@@ -1,0 +1,71 @@
+"""Python's Unicode data, readable without the GIL. A page is filled when it is first needed."""
+
+from libc.stdint cimport int64_t, uint32_t
+
+import unicodedata
+
+from _crfc.buffer cimport Buffer
+from _crfc.simd cimport atomic_add, atomic_read
+from _crfc.text cimport Text
+
+cdef enum:
+    PAGE = 64
+    PAGES = 0x110000 // PAGE
+
+cdef int64_t addresses[PAGES]  # of each page's Characters, or 0
+cdef dict pages = {}
+
+BY_CATEGORY = {"Lu": UPPER, "Lt": UPPER, "Ll": LOWER, "Cf": INVISIBLE, "Cc": INVISIBLE}
+BY_MAJOR_CATEGORY = {"L": LETTER, "N": DIGIT, "P": PUNCTUATION, "M": MARK}
+SCRIPTS = [
+    (0x0E00, 0x0EFF, UNSPACED),
+    (0x1000, 0x109F, UNSPACED),
+    (0x1780, 0x17FF, UNSPACED),
+    (0x3005, 0x3007, HAN),
+    (0x3040, 0x309F, HIRAGANA),
+    (0x30A0, 0x30FF, KATAKANA),
+    (0x3400, 0x9FFF, HAN),
+    (0xF900, 0xFAFF, HAN),
+    (0xFF66, 0xFF9F, KATAKANA),
+    (0x20000, 0x3FFFF, HAN),
+]
+
+
+cdef Kind kind_of(str char) except *:
+    cdef uint32_t code = ord(char)
+    category = unicodedata.category(char)
+    if char.isspace():
+        return SPACE
+    if 0xFE00 <= code <= 0xFE0F or 0xE0100 <= code <= 0xE01EF:  # variation selectors
+        return INVISIBLE
+    if category[0] == "L" or code == 0x3007:
+        for first, last, kind in SCRIPTS:
+            if first <= code <= last:
+                return HAN_NUMERAL if kind == HAN and char.isnumeric() else kind
+    return BY_CATEGORY.get(category, BY_MAJOR_CATEGORY.get(category[0], SYMBOL))
+
+
+cdef int fill_page(uint32_t number) except -1:
+    cdef Buffer memory = Buffer()
+    cdef Character* page = <Character*>memory.extend(PAGE * sizeof(Character))
+    cdef bytes lower, normal
+    owned = [memory]
+    for k in range(PAGE):
+        char = chr(number * PAGE + k)
+        page[k].kind = kind_of(char)
+        # Decomposing makes equal just what NFKC does, and it can go character by character.
+        normalised = "" if page[k].kind == INVISIBLE else unicodedata.normalize("NFKD", char)
+        lower = char.lower().encode("utf-8", "surrogatepass")
+        normal = normalised.encode("utf-8", "surrogatepass")
+        owned += (lower, normal)
+        page[k].lower, page[k].normal = Text(lower, len(lower)), Text(normal, len(normal))
+    if pages.setdefault(number, owned) is owned:  # of racing threads, one publishes
+        atomic_add(&addresses[number], <int64_t><size_t>page)
+    return 0
+
+
+cdef const Character* character(uint32_t code) except NULL nogil:
+    while not atomic_read(&addresses[code // PAGE]):
+        with gil:
+            fill_page(code // PAGE)
+    return <const Character*><size_t>addresses[code // PAGE] + code % PAGE

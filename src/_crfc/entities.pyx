@@ -1,0 +1,238 @@
+"""Entities with exact probabilities, and the labels that spell them.
+
+Given the input, the labels are a Markov chain with P(j after i) = P(i, j) / P(i). So the mass of
+"an entity of this type opens at s and is still open at t" can be carried forward one token at a
+time, and what fails to continue is the probability that it ends there.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+import numpy as np
+
+from _crfc.buffer cimport Buffer
+from _crfc.decoding cimport Batch, Decoder, no_path
+from _crfc.kernels cimport Chain, Kernels, active
+from _crfc.lattice cimport Lattice
+
+cdef const Kernels* kernels = active()
+
+cdef enum:
+    MAX_ROLES = 32  # labels of one type
+
+
+cdef struct Span:
+    int64_t start
+    int64_t end
+    int32_t type
+    float probability
+
+
+SPAN = np.dtype([("start", np.int64), ("end", np.int64), ("type", np.int32),
+                 ("probability", np.float32)])
+
+
+# The probability of an open entity, by the label of its latest token.
+cdef struct Open:
+    const int32_t* labels
+    Py_ssize_t count
+    float mass[MAX_ROLES]
+
+
+cdef struct Choice:
+    double gain  # the best total for the tokens before this one
+    Span last  # the span that ends here in that solution; its type is -1 if none does
+
+
+@cython.final
+cdef class SpanDecoder:
+    """Label j has the entity type types[j], or -1, and extends label i if continues[i, j]."""
+
+    cdef Decoder decoder
+    cdef const int32_t[::1] types, members
+    cdef const int64_t[::1] member_offsets  # type k has members[offsets[k + 1] : offsets[k + 2]]
+    cdef const uint8_t[:, ::1] continues
+
+    def __init__(self, Decoder decoder not None, types, continues):
+        self.decoder, self.types, self.continues = decoder, types, continues.view(np.uint8)
+        self.members = np.argsort(types, kind="stable").astype(np.int32)
+        sizes = np.bincount(types + 1)
+        assert sizes[1:].max(initial=0) <= MAX_ROLES
+        self.member_offsets = np.append(0, sizes.cumsum()).astype(np.int64)
+
+    def decode(self, Batch batch not None, float threshold):
+        """The Spans that do not overlap and have the largest sum of probability - threshold.
+
+        With a threshold of 0, those of the best path. Tokens are counted through the batch.
+        """
+        cdef Lattice lattice = Lattice(self.decoder.labels, True)
+        cdef Buffer spans = Buffer(), scratch = Buffer()
+        cdef Py_ssize_t s, T
+        cdef int32_t* path = NULL
+        with nogil:
+            for s in range(batch.sequences):
+                if not self.decoder.fill(lattice, batch, s, self.decoder.matrix):
+                    continue
+                T = lattice.chain.length
+                if threshold == 0:
+                    path = <int32_t*>scratch.reserve(T * sizeof(int32_t))
+                    kernels.viterbi(&lattice.chain)
+                    kernels.backtrack(&lattice.chain, T, path)
+                if lattice.infer(1, NULL) == -INFINITY:
+                    no_path(s)
+                if threshold == 0:
+                    self.read_path(lattice, path, batch.starts[s], spans)
+                else:
+                    self.choose(lattice, threshold, batch.starts[s], spans,
+                                <Choice*>scratch.reserve((T + 1) * sizeof(Choice)))
+        return spans
+
+    cdef float begin(self, Lattice lattice, Py_ssize_t t, int32_t type, Open* entity) noexcept nogil:
+        """Open an entity at token t, and return its mass."""
+        cdef const Chain* chain = &lattice.chain
+        cdef Py_ssize_t a, b
+        cdef float total = 0
+        entity.labels = &self.members[self.member_offsets[type + 1]]
+        entity.count = self.member_offsets[type + 2] - self.member_offsets[type + 1]
+        for b in range(entity.count):
+            entity.mass[b] = chain.marginal[t * chain.stride + entity.labels[b]]
+            for a in range(entity.count if t else 0):
+                if self.continues[entity.labels[a], entity.labels[b]]:
+                    entity.mass[b] -= lattice.pair(t, entity.labels[a], entity.labels[b])
+            total += entity.mass[b]
+        return total
+
+    cdef float extend(self, Lattice lattice, Py_ssize_t t, Open* entity) noexcept nogil:
+        """Continue an open entity into token t, and return the mass that is left."""
+        cdef const Chain* chain = &lattice.chain
+        cdef float shares[MAX_ROLES]
+        cdef float marginal, total = 0
+        cdef Py_ssize_t a, b
+        if t == chain.length:
+            return 0
+        for a in range(entity.count):
+            marginal = chain.marginal[(t - 1) * chain.stride + entity.labels[a]]
+            shares[a] = entity.mass[a] / marginal if marginal > 1e-30 else 0
+        for b in range(entity.count):
+            entity.mass[b] = 0
+            for a in range(entity.count):
+                if self.continues[entity.labels[a], entity.labels[b]]:
+                    entity.mass[b] += shares[a] * lattice.pair(t, entity.labels[a], entity.labels[b])
+            total += entity.mass[b]
+        return total
+
+    cdef int read_path(self, Lattice lattice, const int32_t* path, int64_t first,
+                       Buffer spans) except -1 nogil:
+        cdef Py_ssize_t start, t = 0, T = lattice.chain.length
+        cdef Open entity
+        cdef float mass
+        while t < T:
+            start, t = t, t + 1
+            if self.types[path[start]] < 0:
+                continue
+            mass = self.begin(lattice, start, self.types[path[start]], &entity)
+            while t < T and self.continues[path[t - 1], path[t]]:
+                mass = self.extend(lattice, t, &entity)
+                t += 1
+            mass -= self.extend(lattice, t, &entity)
+            (<Span*>spans.extend(sizeof(Span)))[0] = Span(
+                first + start, first + t, self.types[path[start]], min(max(mass, 0), 1))
+        return 0
+
+    cdef int choose(self, Lattice lattice, float threshold, int64_t first, Buffer spans,
+                    Choice* choices) except -1 nogil:
+        """Weighted interval scheduling. At most 1 / threshold entities are open at any token."""
+        cdef const Chain* chain = &lattice.chain
+        cdef Py_ssize_t t, end, k, count = 0, T = chain.length
+        cdef float mass, left, unclaimed
+        cdef int32_t type
+        cdef Open entity
+        for t in range(T + 1):
+            choices[t].gain, choices[t].last.type = 0, -1
+        for t in range(T):
+            unclaimed = 1
+            for type in range(-1, self.member_offsets.shape[0] - 2):
+                if unclaimed <= threshold:
+                    break
+                mass = 0
+                for k in range(self.member_offsets[type + 1], self.member_offsets[type + 2]):
+                    mass += chain.marginal[t * chain.stride + self.members[k]]
+                unclaimed -= mass
+                if type < 0 or mass <= threshold:
+                    continue
+                mass, end = self.begin(lattice, t, type, &entity), t + 1
+                while mass > threshold:
+                    left = self.extend(lattice, end, &entity)
+                    if choices[t].gain + mass - left - threshold > choices[end].gain:
+                        choices[end].gain = choices[t].gain + mass - left - threshold
+                        choices[end].last = Span(first + t, first + end, type, min(mass - left, 1))
+                    mass, end = left, end + 1
+            if choices[t].gain >= choices[t + 1].gain:
+                choices[t + 1].gain, choices[t + 1].last.type = choices[t].gain, -1
+        t = T
+        while t > 0:  # walk back, stacking the chosen spans at the end of `choices`
+            end = t
+            t = choices[t].last.start - first if choices[t].last.type >= 0 else t - 1
+            if choices[end].last.type >= 0:
+                choices[T - count].last = choices[end].last
+                count += 1
+        for k in range(T - count + 1, T + 1):
+            spans.append(&choices[k].last, sizeof(Span))
+        return 0
+
+
+def paint(Buffer spans not None, Batch batch not None, const int32_t[:, ::1] spellings,
+          int32_t outside):
+    """Ordered Spans that do not overlap, as an int32 label for each token.
+
+    Row k of `spellings` has type k's labels for a single token, the first, an inner and the last
+    token, and the label that opens an entity straight after one of its type (-1: as usual).
+    """
+    cdef Buffer path = Buffer()
+    cdef int32_t* labels = <int32_t*>path.extend(batch.tokens * sizeof(int32_t))
+    cdef const int64_t* sequence = batch.starts
+    cdef Span span, previous = Span(0, 0, -1, 0)
+    cdef Py_ssize_t k, t
+    for t in range(batch.tokens):
+        labels[t] = outside
+    for k in range(spans.size // <Py_ssize_t>sizeof(Span)):
+        span = (<Span*>spans.data)[k]
+        while sequence[1] <= span.start:
+            sequence += 1
+        for t in range(span.start, span.end):
+            labels[t] = spellings[span.type, 2 + (t == span.end - 1)]
+        labels[span.start] = spellings[span.type, span.end - span.start > 1]
+        if (previous.end == span.start > sequence[0] and previous.type == span.type
+                and spellings[span.type, 4] >= 0):
+            labels[span.start] = spellings[span.type, 4]
+        previous = span
+    return path
+
+
+def name_spans(Buffer spans not None, Batch batch not None, tuple types, texts, Buffer places,
+               str joiner, entity_class):
+    """A list of entities for each sequence, whose text is a str or a list of rows or strings.
+
+    Word k lies at places[2k : 2k + 2] in its text. Without `places`, a token is an item.
+    """
+    cdef const int64_t* sequence = batch.starts
+    cdef const int64_t* place = NULL
+    cdef Py_ssize_t k, start, end
+    cdef Span span
+    if places is not None:
+        place = <const int64_t*>places.data
+    named = [[] for _ in range(batch.sequences)]
+    new = tuple.__new__
+    for k in range(spans.size // <Py_ssize_t>sizeof(Span)):
+        span = (<Span*>spans.data)[k]
+        while sequence[1] <= span.start:
+            sequence += 1
+        start = place[2 * span.start] if place else span.start - sequence[0]
+        end = place[2 * span.end - 1] if place else span.end - sequence[0]
+        text = "" if texts is None else texts[sequence - batch.starts][start:end]
+        if not isinstance(text, str):
+            text = joiner.join([row if isinstance(row, str) else row[0] for row in text])
+        named[sequence - batch.starts].append(
+            new(entity_class, (start, end, types[span.type], text, span.probability)))
+    return named

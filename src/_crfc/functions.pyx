@@ -1,0 +1,261 @@
+"""Template functions. They make new columns, which templates then read like any others."""
+
+cimport cython
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memset, strlen
+
+from _crfc.buffer cimport Buffer
+from _crfc.characters cimport (
+    DIGIT,
+    HAN,
+    HAN_NUMERAL,
+    PUNCTUATION,
+    SPACE,
+    SYMBOL,
+    Character,
+    character,
+    is_attached,
+    next_code,
+)
+from _crfc.hashing cimport digest, digest_padded, to_key
+from _crfc.regex cimport Program, Regex, search
+from _crfc.table cimport Slots, Table, probe
+from _crfc.text cimport Cells, Text, add_cell, cell_at
+
+
+cpdef enum Function:
+    LOWER
+    NORM
+    DIGITS
+    NOSPACE
+    SHAPE
+    PREFIX
+    SUFFIX
+    CLASS
+    IN
+    TEST
+    MATCH
+    FIRST  # this and the rest depend on the token's position
+    LAST
+    AFTERPUNCT
+
+
+cdef struct Call:
+    Function function
+    Py_ssize_t number
+    Slots members
+    const Program* regex
+
+
+cdef struct Source:
+    Py_ssize_t column
+    const Call* calls
+    Py_ssize_t count
+    bint is_positional
+
+
+cdef struct Remembered:
+    uint64_t key
+    int64_t token
+
+
+cdef const char* SHAPES = b"XxLdHNhkL"  # by Kind, for letters and digits
+
+
+cdef inline Text word(const char* text) noexcept nogil:
+    return Text(text, strlen(text))
+
+
+cdef inline Text truth(bint value) noexcept nogil:
+    return Text("true", 4) if value else Text("false", 5)
+
+
+cdef int rewrite(Function function, Text text, Buffer out) except -1 nogil:
+    """Append the result of a function that goes character by character."""
+    cdef const char* at = text.data
+    cdef const Character* found
+    cdef Text piece
+    cdef char last_shape = 0
+    while at < text.data + text.length:
+        piece.data = at
+        found = character(next_code(&at))
+        piece.length = at - piece.data
+        if function == LOWER:
+            piece = found.lower
+        elif function == NORM:
+            piece = found.normal
+        elif function == DIGITS and found.kind == DIGIT:
+            piece = Text("0", 1)
+        elif function == NOSPACE and found.kind == SPACE:
+            continue
+        elif function == SHAPE:
+            if is_attached(found.kind):
+                continue
+            if found.kind < PUNCTUATION:
+                piece = Text(SHAPES + <int>found.kind, 1)
+                if piece.data[0] == last_shape:
+                    continue
+            last_shape = piece.data[0]
+        out.append(piece.data, piece.length)
+    return 0
+
+
+cdef const char* class_of(Text text) except NULL nogil:
+    cdef const char* at = text.data
+    cdef const char* result = NULL
+    cdef const char* name
+    cdef const Character* found
+    while at < text.data + text.length:
+        found = character(next_code(&at))
+        if is_attached(found.kind):
+            continue
+        name = "letter"
+        if found.kind == DIGIT:
+            name = "digit"
+        elif found.kind == HAN or found.kind == HAN_NUMERAL:
+            name = "han"
+        elif found.kind == PUNCTUATION or found.kind == SYMBOL:
+            name = "punctuation"
+        elif found.kind == SPACE:
+            name = "space"
+        if result and result[0] != name[0]:
+            return "mixed"
+        result = name
+    return result if result else <const char*>"none"
+
+
+cdef Text affix(Text text, Py_ssize_t characters, bint from_end) noexcept nogil:
+    cdef Py_ssize_t size = 0
+    cdef const char* at = text.data
+    while characters and size < text.length:
+        if from_end:
+            size += 1
+            characters -= text.data[text.length - size] & 0xC0 != 0x80
+        else:
+            next_code(&at)
+            size, characters = at - text.data, characters - 1
+    return Text(text.data + text.length - size, size) if from_end else Text(text.data, size)
+
+
+@cython.final
+cdef class Scratch:
+    """Functions write to the two buffers in turn, reading the other."""
+
+    cdef Buffer even, odd, regex
+
+    def __cinit__(self):
+        self.even, self.odd, self.regex = Buffer(), Buffer(), Buffer()
+
+
+cdef int evaluate(const Source* source, Cells cells, const int64_t* sequence, int64_t token,
+                  Scratch scratch, Text* result) except -1 nogil:
+    cdef Text found, text = cell_at(cells, token, source.column)
+    cdef const Call* call
+    cdef bint is_even = False
+    cdef Py_ssize_t k
+    for k in range(source.count):
+        call = source.calls + k
+        if call.function <= SHAPE:
+            is_even = not is_even
+            if is_even:
+                rewrite_into(call.function, &text, scratch.even)
+            else:
+                rewrite_into(call.function, &text, scratch.odd)
+        elif call.function == PREFIX or call.function == SUFFIX:
+            text = affix(text, call.number, call.function == SUFFIX)
+        elif call.function == CLASS:
+            text = word(class_of(text))
+        elif call.function == IN:
+            text = truth(probe(call.members, to_key(digest(text.data, text.length).value)).id >= 0)
+        elif call.function == TEST:
+            text = truth(search(call.regex, text, scratch.regex, &found))
+        elif call.function == MATCH:
+            search(call.regex, text, scratch.regex, &text)
+        elif call.function == AFTERPUNCT:
+            text = truth(token > sequence[0]
+                         and class_of(cell_at(cells, token - 1, source.column))[0] == b"p")
+        else:
+            text = truth(token == (sequence[0] if call.function == FIRST else sequence[1] - 1))
+    result[0] = text
+    return 0
+
+
+cdef inline int rewrite_into(Function function, Text* text, Buffer out) except -1 nogil:
+    out.size = 0
+    out.reserve(0)
+    rewrite(function, text[0], out)
+    text[0] = Text(out.data, out.size)
+    return 0
+
+
+@cython.final
+cdef class Deriver:
+    """Each source is (column, calls), and each call (function, int or Table or Regex or None).
+
+    Sources that read the same column should be adjacent.
+    """
+
+    cdef Buffer memory
+    cdef object owned
+    cdef Source* sources
+    cdef Py_ssize_t count
+
+    def __init__(self, list sources):
+        cdef Py_ssize_t k
+        cdef Call* call
+        self.owned, self.count, self.memory = sources, len(sources), Buffer()
+        self.memory.reserve(sum([sizeof(Source) + len(calls) * sizeof(Call) for _, calls in sources]))
+        self.sources = <Source*>self.memory.extend(self.count * sizeof(Source))
+        for k, (column, calls) in enumerate(sources):
+            self.sources[k] = Source(column, <Call*>self.memory.reserve(0), len(calls), False)
+            for function, argument in calls:
+                call = <Call*>self.memory.extend(sizeof(Call))
+                call.function = function
+                self.sources[k].is_positional |= call.function >= FIRST
+                if isinstance(argument, Table):
+                    call.members = (<Table>argument).slots
+                elif isinstance(argument, Regex):
+                    call.regex = &(<Regex>argument).program
+                elif argument is not None:
+                    call.number = argument
+
+    def derive(self, Cells cells not None):
+        """A column for each source. A cell that was seen lately has its results copied."""
+        cdef Cells derived = Cells(self.count)
+        cdef Scratch scratch = Scratch()
+        cdef Buffer memory = Buffer()
+        cdef uint64_t key, size = 16
+        while size < <uint64_t>min(cells.tokens, 16384):
+            size *= 2
+        cdef Remembered* recent = <Remembered*>memory.extend(size * sizeof(Remembered))
+        cdef Remembered* slot
+        cdef const int64_t* offsets = <int64_t*>cells.offsets.data
+        cdef const Source* source
+        cdef int64_t token, same = -1
+        cdef Py_ssize_t s, k
+        cdef Text text
+        derived.offsets, derived.sequences = cells.offsets, cells.sequences
+        derived.tokens = cells.tokens
+        with nogil:
+            memset(recent, 0xFF, size * sizeof(Remembered))
+            derived.bounds.reserve(cells.tokens * self.count * sizeof(int64_t))
+            for s in range(cells.sequences):
+                for token in range(offsets[s], offsets[s + 1]):
+                    for k in range(self.count):
+                        source = self.sources + k
+                        if k == 0 or source.column != (source - 1).column:
+                            text = cell_at(cells, token, source.column)
+                            key = (digest_padded(text.data, text.length).value
+                                   + source.column * 0x9E3779B97F4A7C15ULL)
+                            slot = recent + (key * 0xD6E8FEB86659FD93ULL >> 40 & size - 1)
+                            same = slot.token if slot.key == key and slot.token < token else -1
+                            slot.key, slot.token = key, token
+                        if same < 0 or source.is_positional:
+                            evaluate(source, cells, offsets + s, token, scratch, &text)
+                        else:
+                            text = cell_at(derived, same, k)
+                            if derived.text.size + text.length > derived.text.capacity:
+                                derived.text.reserve(text.length)  # which moves the text
+                                text = cell_at(derived, same, k)
+                        add_cell(derived, text)
+        return derived
