@@ -28,4 +28,5 @@ def ranges(starts: Array, lengths: Array) -> Offsets:
 def distinct(values: Offsets) -> Offsets:
     """np.unique of numbers >= 0 by sorting in place, which is quicker than its hashing."""
     values.sort()
-    return values[np.diff(values, prepend=-1) != 0]
+    result: Offsets = values[np.diff(values, prepend=-1) != 0]
+    return result

@@ -1,7 +1,6 @@
 """The functions that take data: `train`, `evaluate`, `tune` and `check_gradient`."""
 
 import math
-import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,12 +12,13 @@ from crfc._parallel import Threads
 from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation, TestSet
-from crfc.features.template import Template
+from crfc.features.dictionary import TermLists
 from crfc.storage.format import Source
 from crfc.tagger import Tagger, model_of
-from crfc.training.dataset import Dataset
+from crfc.training.dataset import Extraction, sequence_weights
 from crfc.training.gradient_check import GradientCheck, check
 from crfc.training.problem import Penalty
+from crfc.training.recipe import TemplateChoice
 from crfc.training.run import Callback, Run, make_problem
 from crfc.training.settings import Settings, checked
 from crfc.training.tuning import DEFAULT_FOLDS, Trial, grid, search
@@ -36,7 +36,8 @@ def train(
     data: Data,
     labels: Iterable[Any] | None = None,
     *,
-    template: str | os.PathLike[str] | None = None,
+    template: TemplateChoice = None,
+    dictionaries: TermLists | None = None,
     dev: Data | None = None,
     init: Tagger | Source | None = None,
     weights: ArrayLike | None = None,
@@ -49,10 +50,13 @@ def train(
     Parameters
     ----------
     data, labels
-        A Corpus, a path, a pair (sequences, labels), or those two separately. A label may also
-        be None for unknown, or a set of possible labels.
+        A Corpus, a path, a pair (sequences, labels), or those two separately. A sequence's labels
+        are one per token (None for unknown, or a set of possible ones), or a list of entities
+        as (start, end, label).
     template
-        A CRF++ template file, or its text. By default, a window over every column.
+        A CRF++ template file, its text or a preset's name. By default a preset that suits the data.
+    dictionaries
+        Term lists by name, each a file or a collection of strings.
     dev
         Labelled data to score after each pass. Training stops when the score no longer
         improves, and returns the best model.
@@ -73,14 +77,18 @@ def train(
         raise Error("patience cannot apply without dev")
     if init is not None and not isinstance(init, Tagger):
         init = Tagger.load(init)
-    initial = init and model_of(init)
+    initial = None if init is None else model_of(init)
     with Threads(threads) as pool:
-        corpus = as_corpus(data, labels, initial and initial.label_fields)
+        corpus = as_corpus(data, labels, initial.label_fields if initial else None)
         dev_set = None if dev is None else TestSet(as_corpus(dev, None, corpus.label_fields))
-        dataset = Dataset.extract(corpus, Template.load(template), settings, weights, initial)
+        dataset = Extraction(corpus, template, settings, dictionaries, initial).dataset(
+            sequence_weights(weights, len(corpus))
+        )
         problem = make_problem(dataset, settings, pool)
-        penalty = Penalty(problem, settings.l1, settings.l2)
-        run = Run(problem, penalty, initial, dev_set and dev_set.f1, callback, started=started)
+        penalty = Penalty(problem, settings.l1, dataset.l2)
+        run = Run(
+            problem, penalty, initial, dev_set.f1 if dev_set else None, callback, started=started
+        )
         try:
             run.train()
         except KeyboardInterrupt:
@@ -117,7 +125,8 @@ def tune(
     data: Data,
     labels: Iterable[Any] | None = None,
     *,
-    template: str | os.PathLike[str] | None = None,
+    template: TemplateChoice = None,
+    dictionaries: TermLists | None = None,
     dev: Data | None = None,
     folds: int | None = None,
     l1: float | Sequence[float] | None = None,
@@ -132,21 +141,28 @@ def tune(
     Trials are scored on `dev`, or without it by cross-validation over `folds` (5) parts of the
     data. The other arguments are those of `train`.
     """
-    points = grid(l1, l2, options)
-    if points[0].patience:
+    settings, points = Settings.of(options), grid(l1, l2, options)
+    if settings.patience:
         raise Error("patience cannot apply to tune")
     if dev is not None and folds is not None:
         raise Error("folds cannot apply with dev")
     with Threads(threads) as pool:
         corpus = as_corpus(data, labels)
         dev_set = None if dev is None else TestSet(as_corpus(dev, None, corpus.label_fields))
-        dataset = Dataset.extract(corpus, Template.load(template), points[0], weights)
+        extraction = Extraction(corpus, template, settings, dictionaries)
         if dev_set is None:
             folds = checked(
                 "folds", DEFAULT_FOLDS if folds is None else folds, (int, 2, len(corpus))
             )
         trials, best, model, training = search(
-            corpus, dataset, points, dev_set or folds or 0, pool, callback
+            corpus,
+            extraction,
+            sequence_weights(weights, len(corpus)),
+            points,
+            settings,
+            dev_set or folds or 0,
+            pool,
+            callback,
         )
     return Tuning(Tagger(model, training), best, trials)
 
@@ -155,7 +171,8 @@ def check_gradient(
     data: Data,
     labels: Iterable[Any] | None = None,
     *,
-    template: str | os.PathLike[str] | None = None,
+    template: TemplateChoice = None,
+    dictionaries: TermLists | None = None,
     weights: ArrayLike | None = None,
     samples: int = 100,
     **options: Any,
@@ -166,5 +183,8 @@ def check_gradient(
     random sequences of about 2,000 tokens in all are used.
     """
     settings = Settings.of(options)
-    dataset = Dataset.extract(as_corpus(data, labels), Template.load(template), settings, weights)
+    corpus = as_corpus(data, labels)
+    dataset = Extraction(corpus, template, settings, dictionaries).dataset(
+        sequence_weights(weights, len(corpus))
+    )
     return check(dataset, settings, checked("samples", samples, (int, 1, math.inf)))

@@ -12,9 +12,11 @@ from _crfc.hashing import key_of
 from _crfc.lattice import SLACK, Weights
 from _crfc.table import Table
 from crfc._arrays import Array, Floats, Offsets, ranges
+from crfc.features.dictionary import Dictionary
 from crfc.features.extraction import Features
+from crfc.features.forcing import Forcing
 from crfc.features.names import Names
-from crfc.spans import Constraints, Tagset
+from crfc.spans import OUTSIDE, Constraints, Tagset
 
 MAX_LABELS = 4096
 MAX_WEIGHT = 1e12  # with feature values bounded likewise, no float32 score can overflow
@@ -100,6 +102,9 @@ class KnownAttributes:
     table: Table
     names: Names | None
 
+    def names_of(self, ids: Array) -> list[str]:
+        return list(self.names.take(ids)) if self.names else [f"attribute {n}" for n in ids]
+
 
 NO_ATTRIBUTES = KnownAttributes(Table.of(np.zeros(0, np.uint64)), None)
 
@@ -109,11 +114,19 @@ class Layer:
     """One linear chain."""
 
     labels: tuple[str, ...]
+    spellings: tuple[str, ...]  # the user's label for each; several may share one
     scheme: str | None  # whose constraints apply
+    threshold: float  # on the probability of an entity; 0 decodes the best path instead
     transitions: Floats  # L x L, to which any edge attributes add
     bias: Floats  # added to every token's scores; zeros unless the user sets it
     state: Rows
     edge: Rows
+
+    @property
+    def decodes_spans(self) -> bool:
+        """Whether any set of entities has one labelling, so that a threshold can apply."""
+        tagset = Tagset.parse(self.labels)
+        return bool(self.scheme and tagset and np.count_nonzero(tagset.roles == OUTSIDE) == 1)
 
     def decoder(self) -> Decoder:
         return make_decoder(
@@ -132,6 +145,11 @@ class Model:
     edge: KnownAttributes
     layers: tuple[Layer, ...]
     label_fields: str | None  # of the CoNLL-U file that it was trained on
+    tokeniser: str | None  # that gives tokens like its own; None if those are features
+    preset: str | None
+    dictionary: Dictionary | None
+    forcing: Forcing | None = None
+    history: tuple[tuple[float, float | None], ...] = ()  # each pass's objective and dev score
 
     def weights_of(self, attribute: str) -> dict[Any, float]:
         (layer,) = self.layers
@@ -167,3 +185,9 @@ def make_decoder(
         forbid, start, end = (np.where(ok, 0, -np.inf).astype(np.float32) for ok in constraints)
         transitions = transitions + forbid
     return Decoder(transitions, start, end, bias, state, edge)
+
+
+def column_maps(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[Offsets, Offsets]:
+    """The new column of each old one, for state rows and for edge rows."""
+    labels = np.array([new.index(label) for label in old])
+    return labels, (labels[:, None] * len(new) + labels).ravel()

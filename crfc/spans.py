@@ -7,6 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from _crfc import entities
+from _crfc.buffer import Buffer
+from _crfc.decoding import Batch
 from crfc._arrays import Array, Flags, Ids, Offsets, offsets_of
 
 OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
@@ -53,6 +56,16 @@ class Spans(NamedTuple):
     ends: Offsets
     types: Ids
 
+    def take(self, chosen: Array) -> "Spans":
+        return Spans(self.starts[chosen], self.ends[chosen], self.types[chosen])
+
+    def paint(self, offsets: Offsets, span_labels: Ids, outside: int) -> Ids:
+        """A label for each token, from a table like `Tagset.span_labels`. None may overlap."""
+        records = np.zeros(len(self.starts), entities.SPAN)
+        records["start"], records["end"], records["type"] = self.take(np.argsort(self.starts))
+        path = entities.paint(Buffer.of(records), Batch(offsets), span_labels, outside)
+        return np.frombuffer(path, np.int32)
+
 
 class Constraints(NamedTuple):
     """What is allowed: transitions[i, j] from label i to j, and the first and last labels."""
@@ -86,7 +99,9 @@ class Tagset:
             not match and label not in ("O", "o")
             for match, label in zip(matches, labels, strict=True)
         )
-        if odd > sum(map(bool, names)) or not {BEGIN, INSIDE} & set(roles):
+        if odd > sum(map(bool, names)) or not (
+            {BEGIN, INSIDE} & set(roles) or (any(names) and SINGLE in roles)
+        ):
             return None
         type_names = sorted({name for name in names if name is not None})
         numbers = {name: number for number, name in enumerate(type_names)}
@@ -115,7 +130,7 @@ class Tagset:
         starts = spans.starts - ~np.isin(spans.starts, offsets)
         ends = spans.ends + ~np.isin(spans.ends, offsets)
         whole = unknown_before[starts] == unknown_before[ends]
-        return Spans(spans.starts[whole], spans.ends[whole], spans.types[whole])
+        return spans.take(whole)
 
     def repair(self, labels: Ids, offsets: Offsets, name: str) -> dict[str, Offsets]:
         """The tokens that must take each label if the same entities are to follow a scheme."""
@@ -129,12 +144,42 @@ class Tagset:
 
     def respell(self, label: int, role: int) -> str:
         """The label of the same type with another role."""
-        match = self.matches[label]
-        assert match
-        letters = [other["role"] for other in self.matches if other] + list(ROLES)
+        return self.spell(role, self.type_names[self.types[label]])
+
+    def spell(self, role: int, type_name: str) -> str:
+        """The label with this role and type, or a new one in the style of the others."""
+        matches = [match for match in self.matches if match]
+        for match in matches:
+            if ROLES[match["role"].upper()] == role and (match["type"] or "") == type_name:
+                return match.string
+        model = max(matches, key=lambda match: bool(match["type"]))
+        letters = [match["role"] for match in matches] + list(ROLES)
         letter = next(letter for letter in letters if ROLES[letter.upper()] == role)
-        start, end = match.span("role")
-        return match.string[:start] + letter + match.string[end:]
+        letter = letter.lower() if model["role"].islower() else letter
+        if not type_name or not model["type"]:
+            return f"{letter}-{type_name}" if type_name else letter
+        if model.start("role") == 0:
+            return f"{letter}{model.string[1]}{type_name}"
+        return f"{type_name}{model.string[-2]}{letter}"
+
+    def span_labels(self, name: str) -> Ids:
+        """For each type: the label of a single token, of the first, an inner and the last token,
+        and the one that opens an entity straight after another of its type (-1: as usual).
+        """
+        by_role = np.zeros((len(self.type_names), 5), np.int32)
+        labels = np.flatnonzero(self.roles != OUTSIDE)
+        by_role[self.types[labels]] = labels[:, None]  # stands in for a label that never occurs
+        by_role[self.types[labels], self.roles[labels]] = labels
+        single, first, last = SCHEMES[name]
+        table = by_role.take([single, first, INSIDE, last, BEGIN], axis=1)
+        if name != "IOB1":
+            table[:, -1] = -1
+        return table
+
+    def can_fill(self, name: str) -> bool:
+        """With a label that can fill a whole sequence, every length has a legal path."""
+        allowed = self.constraints(name)
+        return bool((allowed.start & allowed.end & allowed.transitions.diagonal()).any())
 
     def detect_scheme(self, labels: Ids, offsets: Offsets) -> str | None:
         """The scheme that most entities follow, if over half follow one."""
@@ -145,10 +190,7 @@ class Tagset:
             expected_first, expected_last = end_roles(spans, offsets, name)
             followers[name] = np.count_nonzero((first == expected_first) & (last == expected_last))
         best = max(followers, key=followers.__getitem__)
-        allowed = self.constraints(best)
-        # With a label that can fill a whole sequence, every length has a legal path.
-        can_fill = (allowed.start & allowed.end & allowed.transitions.diagonal()).any()
-        return best if can_fill and 2 * followers[best] > len(first) else None
+        return best if self.can_fill(best) and 2 * followers[best] > len(first) else None
 
     def constraints(self, name: str) -> Constraints:
         scheme = SCHEMES[name]

@@ -1,22 +1,26 @@
 """The trained model, as users call it."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count, islice
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 
 from _crfc import InputError
 from _crfc.decoding import Batch, name_paths
+from crfc import adjusting
 from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.corpus.corpus import Corpus, Tokens
 from crfc.errors import DataError, ModelError, located
+from crfc.explanation import Decision, explain
+from crfc.features.dictionary import TermLists
+from crfc.features.tokens import places_inside
 from crfc.inference import Allowed, Inference, ranked_paths
-from crfc.model import MAX_WEIGHT, Model
+from crfc.model import Model
+from crfc.spans import Entity
 from crfc.storage import format
 from crfc.storage.atomic import replacing
 
@@ -25,15 +29,17 @@ if TYPE_CHECKING:
 
 SEQUENCES_AT_ONCE = 256  # enough to hide the cost of a call, few enough to stay in cache
 
+Result = TypeVar("Result")
+
 
 class Tagger:
     """Labels sequences. Get one from `crfc.train` or `Tagger.load`.
 
     It is immutable, so threads may share it, and it pickles as the bytes of its model.
 
-    A sequence is a list of tokens of the kind that the model was trained on: strings, rows of
-    strings, or feature dicts or lists. `allowed` restricts its labels: give one item per token,
-    or a dict by position, where an item is a label, a collection of labels, or None for any.
+    A sequence is raw text, or a list of tokens of the kind that the model was trained on:
+    strings, rows of strings, or feature dicts or lists. `allowed` restricts its labels: give one
+    item per token, or a dict by position. An item is a label, a collection of labels, or None.
     """
 
     __slots__ = ("_inference", "_training")
@@ -74,33 +80,69 @@ class Tagger:
         return self._training
 
     def tag(self, sequence: Tokens, *, allowed: Allowed | None = None) -> list[str]:
-        """The most probable labelling."""
-        inference, batch = self._inference, self._encode(sequence, allowed)
-        try:
-            return name_paths(inference.decoder.viterbi(batch), batch, inference.labels)[0]
-        except InputError as error:
-            raise located(error, None) from None
+        """A label for each token. With `allowed`, always those of the most probable labelling."""
+        inference = self._inference
+        if allowed is None:
+            batch = inference.encode((sequence,), None).batch
+            return name_paths(inference.path(batch), batch, inference.spellings)[0]
+        return self.nbest(sequence, 1, allowed=allowed)[0][0]
 
     def tag_batch(
         self, sequences: Iterable[Tokens] | Corpus, threads: int | None = 1
     ) -> list[list[str]]:
         """`tag` for many sequences. `threads=None` uses every core."""
-        return [labels for part in self._tag_parts(sequences, threads) for labels in part]
+        inference = self._inference
+
+        def tag_part(part: list[Tokens], first: int) -> list[list[str]]:
+            batch = inference.encode(part, first).batch
+            return name_paths(inference.path(batch), batch, inference.spellings)
+
+        return list(in_parts(tag_part, sequences, threads))
+
+    def entities(self, sequence: Tokens, *, words: Iterable[str] | None = None) -> list[Entity]:
+        """The entities that `tag` marks, in order, each with its exact probability.
+
+        `words` is a segmentation of raw text: an entity that cuts one of them is left out.
+        """
+        found = self._inference.entities([sequence], None)[0]
+        if words is None:
+            return found
+        inner = places_inside(sequence, words)
+        return [entity for entity in found if not (inner[entity.start] or inner[entity.end])]
+
+    def entities_batch(
+        self, sequences: Iterable[Tokens] | Corpus, threads: int | None = 1
+    ) -> list[list[Entity]]:
+        """`entities` for many sequences. `threads=None` uses every core."""
+        return list(in_parts(self._inference.entities, sequences, threads))
+
+    def tokenise(self, text: str) -> list[str]:
+        """The tokens that `tag` and `marginals` refer to."""
+        tokenised = self._inference.encode([text], None).tokenised
+        if tokenised is None:
+            raise DataError(f"expected raw text, found {type(text).__name__}")
+        return [token for (token,) in tokenised.cells.rows(0)]
 
     def marginals(self, sequence: Tokens, *, allowed: Allowed | None = None) -> Floats:
         """P(label) at each token: shape (tokens, labels), with columns in `labels` order."""
-        return self._infer(self._encode(sequence, allowed))[1]
+        inference, (_, marginals) = self._inference, self._infer(self._encode(sequence, allowed))
+        if inference.labels == inference.spellings:
+            return marginals
+        order = np.argsort(inference.outer, kind="stable")
+        firsts = np.searchsorted(inference.outer[order], np.arange(len(inference.labels)))
+        return np.add.reduceat(marginals[:, order], firsts, axis=1)
 
-    def probability(
-        self, sequence: Tokens, labels: Sequence[str], *, allowed: Allowed | None = None
-    ) -> float:
-        """The probability of exactly this labelling."""
-        batch = self._encode(sequence, allowed)
-        path = np.array([self._inference.number(label) for label in labels], np.int32)
-        if len(path) != batch.tokens:
-            raise DataError(f"there are {batch.tokens} tokens but {len(path)} labels")
-        score = self._inference.decoder.path_scores(batch, path)[0]
-        return min(float(np.exp(score - self._infer(batch)[0])), 1.0)
+    def probability(self, sequence: Tokens, labels: Allowed) -> float:
+        """The probability of this labelling, or of all that fit it if it leaves choices."""
+        encoded = self._inference.encode((sequence,), None)
+        log_z, _ = self._infer(encoded.batch)
+        self._inference.restrict(encoded, labels)
+        try:
+            return min(
+                math.exp(self._inference.decoder.marginals(encoded.batch)[0][0] - log_z), 1.0
+            )
+        except InputError:  # the tag scheme forbids it
+            return 0.0
 
     def nbest(
         self, sequence: Tokens, n: int, *, allowed: Allowed | None = None
@@ -108,24 +150,46 @@ class Tagger:
         """The n most probable labellings, best first, with their probabilities."""
         batch = self._encode(sequence, allowed)
         log_z, _ = self._infer(batch)
-        names = np.array(self._inference.labels, object)
+        names = np.array(self._inference.spellings, object)
         return [
-            (names[path].tolist(), min(float(np.exp(score - log_z)), 1.0))
+            (names[path].tolist(), math.exp(min(score - log_z, 0)))
             for path, score in ranked_paths(self._inference.decoder, batch, n)
         ]
 
-    def with_bias(self, bias: Mapping[str, float]) -> Self:
-        """A tagger that adds these amounts to the labels' scores at every token.
+    def explain(self, sequence: Tokens) -> list[Decision]:
+        """For each token, what every attribute and transition adds to its label's score."""
+        return explain(self._inference, sequence)
 
-        A negative bias for "O" trades precision for recall. The weights are shared, not copied.
+    def adjusted(
+        self,
+        *,
+        bias: Mapping[str, float] | None = None,
+        threshold: float | None = None,
+        dictionaries: TermLists | None = None,
+        force: TermLists | None = None,
+        force_patterns: Mapping[str, str] | None = None,
+    ) -> Self:
+        """A changed copy, without retraining. `save` keeps the changes.
+
+        Parameters
+        ----------
+        bias
+            Amounts to add to the scores of labels at every token.
+        threshold
+            Return the entities that are this probable; 0 returns those of the best path.
+        dictionaries
+            More terms for the model's dictionaries, or for the entity types that it mined.
+        force, force_patterns
+            Term lists and regular expressions, by entity type, whose matches are always entities.
         """
         model = self._inference.model
-        scores = np.zeros(len(self.labels), np.float32)
-        for label, amount in bias.items():
-            if not isinstance(amount, Real) or not abs(amount) <= MAX_WEIGHT / 2:
-                raise DataError(f"the bias of {label!r} must be a finite number, not {amount!r}")
-            scores[self._inference.number(label)] = amount
-        return type(self)(replace(model, layers=(replace(model.layers[0], bias=scores),)))
+        if force or force_patterns:
+            model = adjusting.with_forcing(model, force, force_patterns or {})
+        if dictionaries:
+            model = adjusting.with_terms(model, dictionaries)
+        if threshold is not None:
+            model = adjusting.with_threshold(model, threshold)
+        return type(self)(adjusting.with_bias(model, bias) if bias else model)
 
     def weights(self, attribute: str) -> dict[Any, float]:
         """The non-zero weights of an attribute such as "U02:the", by label.
@@ -151,11 +215,10 @@ class Tagger:
         return f"<crfc.Tagger with {len(self.labels):,} labels and {attributes:,} attributes>"
 
     def _encode(self, sequence: Tokens, allowed: Allowed | None) -> Batch:
-        inference = self._inference
-        batch = inference.encode((sequence,), None)
+        encoded = self._inference.encode((sequence,), None)
         if allowed is not None:
-            batch.add_scores(len(inference.labels), inference.mask(allowed, batch.tokens).ravel())
-        return batch
+            self._inference.restrict(encoded, allowed)
+        return encoded.batch
 
     def _infer(self, batch: Batch) -> tuple[float, Floats]:
         try:
@@ -164,19 +227,22 @@ class Tagger:
             raise located(error, None) from None
         return log_z[0], marginals
 
-    def _tag_parts(
-        self, sequences: Iterable[Tokens] | Corpus, threads: int | None
-    ) -> Iterator[list[list[str]]]:
-        inference = self._inference
 
-        def tag_part(numbered: tuple[int, list[Tokens]]) -> list[list[str]]:
-            batch = inference.encode(numbered[1], numbered[0])
-            return name_paths(inference.decoder.viterbi(batch), batch, inference.labels)
-
-        remaining = iter(sequences.sequences if isinstance(sequences, Corpus) else sequences)
-        parts = iter(lambda: list(islice(remaining, SEQUENCES_AT_ONCE)), [])
-        with Threads(threads) as pool:
-            yield from pool.map(tag_part, zip(count(0, SEQUENCES_AT_ONCE), parts))
+def in_parts(
+    function: Callable[[list[Tokens], int], list[Result]],
+    sequences: Iterable[Tokens] | Corpus,
+    threads: int | None,
+) -> Iterator[Result]:
+    """Call function(some sequences, the number of the first), and chain the results."""
+    if isinstance(sequences, str):
+        raise DataError("expected a list of sequences, found one str; use tag or entities")
+    remaining = iter(sequences.sequences if isinstance(sequences, Corpus) else sequences)
+    parts = zip(
+        iter(lambda: list(islice(remaining, SEQUENCES_AT_ONCE)), []), count(0, SEQUENCES_AT_ONCE)
+    )
+    with Threads(threads) as pool:
+        for results in pool.map(lambda part: function(*part), parts):
+            yield from results
 
 
 def model_of(tagger: Tagger) -> Model:

@@ -85,6 +85,10 @@ def inputs_of(corpus: Corpus) -> list[Any] | Cells:
     return corpus._sequences
 
 
+def given_labels(corpus: Corpus) -> list[Any] | Labelling | None:
+    return corpus._labels
+
+
 def labelling_of(corpus: Corpus) -> Labelling:
     labels = corpus._labels
     if labels is None:

@@ -88,7 +88,7 @@ class Labelling(NamedTuple):
         """Require a label for every token of the sequences with these offsets."""
         if len(offsets) != len(self.offsets):
             raise DataError(
-                f"there are {len(offsets) - 1} sequences but {len(self.offsets) - 1} lists of labels"
+                f"there are {len(offsets) - 1} sequences but {len(self.offsets) - 1} label lists"
             )
         tokens, labels = np.diff(offsets), np.diff(self.offsets)
         for s in np.flatnonzero(tokens != labels)[:1]:

@@ -94,7 +94,11 @@ class TestSet:
     def evaluate(self, model: Model) -> Evaluation:
         inference, gold = Inference(model), self._gold
         try:
-            predicted, offsets = inference.paths(self._inputs)
+            batch = inference.encode(self._inputs).batch
+            predicted, offsets = (
+                inference.outer[np.frombuffer(inference.path(batch), np.int32)],
+                np.frombuffer(batch.offsets, np.int64),
+            )
             gold.check_lengths(offsets)
         except DataError as error:
             raise DataError(f"{self._source}, beside its labels: {error}") from None

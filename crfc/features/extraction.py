@@ -1,4 +1,4 @@
-"""The two kinds of input, behind one interface: columns with a template, and ready features."""
+"""What every kind of input provides, and the simplest kind: ready-made features."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol, Self
@@ -6,14 +6,13 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _crfc import InputError, flatten
+from _crfc import flatten
 from _crfc.attributes import Attributes
 from _crfc.decoding import Batch
-from _crfc.extract import Extractor
 from _crfc.table import Table, Vocabulary
-from _crfc.text import Cells, pack_rows
+from _crfc.text import Cells
+from crfc._arrays import Ids
 from crfc.features.names import Names
-from crfc.features.template import Pattern, Template
 
 Inputs = Iterable[Any] | Cells
 
@@ -30,6 +29,15 @@ class Collected(NamedTuple):
     def of(cls, attributes: Attributes, vocabulary: Vocabulary) -> Self:
         keys, bounds, text = vocabulary.arrays()
         return cls(attributes, keys, Names(bounds, text))
+
+    def including(self, other: "Collected") -> "tuple[Collected, Ids]":
+        """With another's vocabulary added, and the ids that its attributes have there."""
+        assert self.names and other.names
+        ids = Table.of(self.keys).find(other.keys)
+        new = np.flatnonzero(ids < 0)
+        ids[new] = np.arange(len(new)) + len(self.keys)
+        keys, names = np.append(self.keys, other.keys[new]), self.names + other.names.take(new)
+        return self._replace(keys=keys, names=names), ids
 
 
 class Features(Protocol):
@@ -53,66 +61,10 @@ class Features(Protocol):
         """The attributes that a model knows."""
 
 
-def compile_patterns(patterns: list[Pattern], first_position: int) -> Extractor:
-    return Extractor(
-        [
-            (
-                [literal.encode("utf-8", "surrogatepass") for literal in pattern.literals],
-                [(macro.row, macro.column) for macro in pattern.macros],
-            )
-            for pattern in patterns
-        ],
-        first_position,
-    )
-
-
-def collect(extractor: Extractor, cells: Cells) -> Collected:
+def collect_names(names: Iterable[str]) -> Collected:
+    """The attributes of a single token that has these names."""
     vocabulary = Vocabulary()
-    return Collected.of(extractor.collect(cells, vocabulary), vocabulary)
-
-
-def collect_constants(patterns: list[Pattern]) -> Collected:
-    """Patterns without macros are the same everywhere: expand them for a single token."""
-    return collect(compile_patterns(patterns, 0), pack_rows([[()]], 0, True))
-
-
-def plain_transitions() -> Collected:
-    return collect_constants([Pattern(["B"], [])])
-
-
-class ColumnFeatures:
-    """Rows of `columns` strings, read through a template."""
-
-    def __init__(self, template: Template, columns: int) -> None:
-        template.check_columns(columns)
-        self.template, self.columns = template, columns
-        self.constant_edges = not any(pattern.macros for pattern in template.edge)
-        self._state = compile_patterns(template.state, 0)
-        self._edge = compile_patterns(template.edge, 1)
-        self._needed = max(self._state.columns, self._edge.columns)
-        self.expectation = (
-            "this model takes tokens that are strings"
-            if self._needed <= 1
-            else f"this model takes tokens that are rows of at least {self._needed} strings"
-        )
-
-    def describe(self) -> dict[str, Any]:
-        return {"kind": "columns", "columns": self.columns, "template": self.template.text}
-
-    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
-        cells = inputs if isinstance(inputs, Cells) else pack_rows(inputs, self.columns, True)
-        if self.constant_edges:
-            return collect(self._state, cells), collect_constants(self.template.edge)
-        return collect(self._state, cells), collect(self._edge, cells)
-
-    def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
-        cells = inputs if isinstance(inputs, Cells) else pack_rows(inputs, self._needed, False)
-        if cells.columns < self._needed:
-            if cells.tokens:
-                raise InputError(f"expected {self._needed} columns, found {cells.columns}", 0, 0)
-            return Batch(cells.offsets)
-        edges = None if self.constant_edges else self._edge.look_up(cells, edge)
-        return Batch(cells.offsets, self._state.look_up(cells, state), edges)
+    return Collected.of(flatten.collect([[list(names)]], vocabulary), vocabulary)
 
 
 class ReadyFeatures:
@@ -127,7 +79,7 @@ class ReadyFeatures:
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
         vocabulary = Vocabulary()
         attributes = flatten.collect(self._as_objects(inputs), vocabulary)
-        return Collected.of(attributes, vocabulary), plain_transitions()
+        return Collected.of(attributes, vocabulary), collect_names(["B"])
 
     def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
         attributes = flatten.look_up(self._as_objects(inputs), state)

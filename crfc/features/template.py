@@ -1,4 +1,4 @@
-"""The CRF++ template language."""
+"""The CRF++ template language, with Wapiti's macros and functions of our own."""
 
 import os
 import re
@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from crfc.errors import TemplateError
+from crfc.features.functions import CALL, STRING, Source, parse_call
 
 MAX_OFFSET = 100
 MAX_MACROS = 10_000
-MACRO = re.compile(r"%x\[\s*([-+]?[0-9]{0,9})\s*,\s*([0-9]{0,9})\s*\]")
+MAX_CALLS = 32
+MACRO = re.compile(
+    r"%(?P<kind>[xtmXTM])\[\s*(?P<row>[-+]?[0-9]{0,9})\s*,\s*(?P<column>[0-9]{0,9})\s*"
+    rf"(?:,\s*(?P<regex>{STRING})\s*)?"
+)
 
 
 class Macro(NamedTuple):
     row: int
-    column: int
+    source: Source
     place: str  # in the template, for messages
 
 
@@ -36,7 +41,7 @@ class Template:
         """Read a file, or take a string with a line break or a macro in it as the text itself."""
         if template is None:
             return None
-        if isinstance(template, str) and ("\n" in template or "%x[" in template):
+        if isinstance(template, str) and ("\n" in template or MACRO.search(template)):
             return cls.parse(template, "the template")
         try:
             with open(os.fspath(template), encoding="utf-8-sig") as file:
@@ -76,12 +81,12 @@ class Template:
 
     def check_columns(self, columns: int) -> None:
         """Require that every macro reads one of the `columns` beside the label."""
-        for macro in self.macros:
-            if macro.column >= columns:
+        readable = f"columns 0 to {columns - 1}" if columns > 1 else "column 0"
+        for _, (column, _), place in self.macros:
+            if column >= columns:
+                fault = "is the label" if column == columns else "does not exist"
                 raise TemplateError(
-                    f"{macro.place}: column {macro.column} "
-                    f"{'is the label' if macro.column == columns else 'does not exist'}; a "
-                    f"template may read {f'columns 0 to {columns - 1}' if columns > 1 else 'column 0'}"
+                    f"{place}: column {column} {fault}; a template may read {readable}"
                 )
 
 
@@ -89,26 +94,34 @@ def parse_pattern(line: str, where: str, indent: int) -> Pattern:
     pattern, done = Pattern([], []), 0
     while (start := line.find("%", done)) >= 0:
         place = f"{where}, column {indent + start + 1}"
-        if not (match := MACRO.match(line, start)):
-            raise TemplateError(
-                f"{place}: expected a macro such as %x[-1,0], found {line[start : start + 12]!r}"
-            )
-        row = int(match[1]) if match[1].strip("-+") else 0
-        if abs(row) > MAX_OFFSET:
-            raise TemplateError(f"{place}: a macro reaches at most {MAX_OFFSET} rows, not {row}")
         pattern.literals.append(line[done:start])
-        pattern.macros.append(Macro(row, int(match[2] or 0), place))
-        done = match.end()
+        try:
+            row, source, done = parse_macro(line, start)
+        except ValueError as error:
+            raise TemplateError(f"{place}: {error}") from None
+        pattern.macros.append(Macro(row, source, place))
     pattern.literals.append(line[done:])
     return pattern
 
 
-def window_template(columns: int) -> Template:
-    """The default: each column's values and adjacent pairs, two rows either way, and B."""
-    groups = [(row,) for row in range(-2, 3)] + [(row, row + 1) for row in range(-2, 2)]
-    lines = [
-        f"U{column}.{number}:" + "/".join(f"%x[{row},{column}]" for row in rows)
-        for column in range(columns)
-        for number, rows in enumerate(groups)
-    ]
-    return Template.parse("\n".join(["U", *lines, "B"]), "the default template")
+def parse_macro(line: str, start: int) -> tuple[int, Source, int]:
+    """The row, the source and where the macro ends. Wapiti's %t, %m and %X are short for calls."""
+    malformed = ValueError(f"expected a macro such as %x[-1,0], found {line[start : start + 16]!r}")
+    if not (macro := MACRO.match(line, start)) or bool(macro["regex"]) == (macro["kind"] in "xX"):
+        raise malformed
+    row = int(macro["row"]) if macro["row"].strip("-+") else 0
+    if abs(row) > MAX_OFFSET:
+        raise ValueError(f"a macro reaches at most {MAX_OFFSET} rows, not {row}")
+    calls, end = [], macro.end()
+    if macro["regex"]:
+        calls.append(parse_call("test" if macro["kind"] in "tT" else "match", macro["regex"]))
+    if macro["kind"].isupper():
+        calls.append(parse_call("lower", None))
+    while call := CALL.match(line, end):
+        calls.append(parse_call(call["name"], call["argument"]))
+        end = call.end()
+    if not line.startswith("]", end):
+        raise malformed
+    if len(calls) > MAX_CALLS:
+        raise ValueError(f"a macro applies at most {MAX_CALLS} functions")
+    return row, Source(int(macro["column"] or 0), tuple(calls)), end + 1

@@ -1,7 +1,7 @@
 """Raw text to tokens."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.text import Cells, pack_rows
 from _crfc.tokeniser import split
-from crfc._arrays import Offsets
+from crfc._arrays import Flags, Offsets
+from crfc.errors import DataError
 
 TOKENISERS = ("characters", "words")
 SAMPLE = 1000  # texts, and characters of each
@@ -35,7 +36,9 @@ class Tokenised(NamedTuple):
 
     @property
     def ends(self) -> Offsets:
-        return self.starts + 1 if self.places is None else np.frombuffer(self.places, np.int64)[1::2]
+        return (
+            self.starts + 1 if self.places is None else np.frombuffer(self.places, np.int64)[1::2]
+        )
 
 
 def tokenise(texts: Sequence[str], tokeniser: str) -> Tokenised:
@@ -51,7 +54,9 @@ def choose_tokeniser(texts: Sequence[str]) -> str:
     """Characters if much of the text has no spaces between its words."""
     sample = [text[:SAMPLE] for text in texts[:: len(texts) // SAMPLE + 1] if isinstance(text, str)]
     joined = " ".join(sample)
-    is_unspaced = 5 * len(UNSPACED.findall(joined)) > len(joined) or len(joined.split()) * 25 < len(joined)
+    is_unspaced = 5 * len(UNSPACED.findall(joined)) > len(joined) or len(joined.split()) * 25 < len(
+        joined
+    )
     return "characters" if is_unspaced else "words"
 
 
@@ -60,3 +65,16 @@ def tokeniser_of(cells: Cells) -> str:
     tokens, ids = cells.distinct(0)
     is_longer = np.array([len(token) > 1 for token in tokens], bool)
     return "characters" if 50 * np.count_nonzero(is_longer[ids]) <= len(ids) else "words"
+
+
+def places_inside(text: str, words: Iterable[str]) -> Flags:
+    """Which offsets lie strictly inside one of the words, which must follow the text."""
+    if not isinstance(text, str):
+        raise DataError("words cannot apply: they are for raw text")
+    inside, at = np.zeros(len(text) + 1, bool), 0
+    for word in words:
+        if not isinstance(word, str) or (start := text.find(word, at)) < 0:
+            raise DataError(f"the word {word!r} is not in the text after offset {at}")
+        at = start + len(word)
+        inside[start + 1 : at] = True
+    return inside

@@ -15,7 +15,7 @@ from _crfc.table import Table
 from _crfc.text import Cells
 from crfc._arrays import Floats, Ids, Offsets, offsets_of
 from crfc.errors import DataError
-from crfc.features.extraction import Collected, Features, Inputs, ReadyFeatures, plain_transitions
+from crfc.features.extraction import Collected, Features, Inputs, collect_names
 
 MAX_DIMENSIONS = 1 << 24
 
@@ -91,14 +91,10 @@ class VectorFeatures:
         tokens, vectors = self._split(inputs)
         own = self._vocabulary()._replace(attributes=vectors)
         if not self.beside:
-            return own, plain_transitions()
+            return own, collect_names(["B"])
         state, edge = self.beside.collect(tokens)
-        assert state.names and own.names
-        if np.isin(own.keys, state.keys).any():
-            raise DataError("a feature is named like a dimension of the vectors, as vector[0] is")
-        new_ids = np.arange(self.dimensions, dtype=np.int32) + len(state.keys)
-        joined = join(state.attributes, vectors, new_ids)
-        return Collected(joined, np.append(state.keys, own.keys), state.names + own.names), edge
+        extended, new_ids = state.including(own)
+        return extended._replace(attributes=join(state.attributes, vectors, new_ids)), edge
 
     def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
         tokens, vectors = self._split(inputs)
@@ -110,11 +106,11 @@ class VectorFeatures:
                 vectors.sequence_offsets, indexing.take(vectors, np.arange(count), cached[1])
             )
         batch = self.beside.look_up(tokens, state, edge)
+        assert batch.state
         return Batch(batch.offsets, join(batch.state, vectors, cached[1]), batch.edge)
 
     def _vocabulary(self) -> Collected:
-        names = [f"vector[{d}]" for d in range(self.dimensions)]
-        return ReadyFeatures().collect([[names]])[0]
+        return collect_names(f"vector[{d}]" for d in range(self.dimensions))
 
     def _split(self, inputs: Inputs) -> tuple[list[Any], Attributes]:
         if isinstance(inputs, Cells):

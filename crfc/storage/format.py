@@ -1,6 +1,7 @@
 """A Model to a container and back. Nothing reaches a kernel unless it passes the checks here."""
 
 import os
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,19 @@ from _crfc.lattice import SLACK
 from _crfc.table import SLOT, Table
 from crfc._arrays import Array
 from crfc.errors import ModelError
-from crfc.features.extraction import ColumnFeatures, Features, ReadyFeatures
+from crfc.features.columns import ColumnFeatures
+from crfc.features.dictionary import Dictionary
+from crfc.features.extraction import Features, ReadyFeatures
+from crfc.features.forcing import Forcing
 from crfc.features.names import Names
 from crfc.features.template import Template
+from crfc.features.tokens import TOKENISERS
 from crfc.features.vectors import VectorFeatures
 from crfc.model import MAX_LABELS, MAX_WEIGHT, KnownAttributes, Layer, Layout, Model, Rows
-from crfc.spans import SCHEMES
+from crfc.spans import SCHEMES, Tagset
 from crfc.storage import container
+
+LAYER_FIELDS = ("labels", "spellings", "scheme", "threshold")
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
@@ -25,6 +32,11 @@ def serialise(model: Model) -> list[bytes | memoryview]:
     header: dict[str, Any] = {
         "input": model.features.describe(),
         "label_fields": model.label_fields,
+        "tokeniser": model.tokeniser,
+        "preset": model.preset,
+        "patterns": model.forcing and model.forcing.patterns,
+        "history": model.history,
+        "dictionaries": {},
         "buckets": {"state": model.state.table.buckets, "edge": model.edge.table.buckets},
         "layers": [],
     }
@@ -33,8 +45,14 @@ def serialise(model: Model) -> list[bytes | memoryview]:
         arrays[f"{part}.slots"] = known.table.data
         if known.names:
             arrays |= {f"{part}.name_bounds": known.names.bounds, f"{part}.names": known.names.text}
+    forced = model.forcing.dictionary if model.forcing else None
+    for part, dictionary in (("terms", model.dictionary), ("forced", forced)):
+        if dictionary:
+            header["dictionaries"][part] = dictionary.names
+            arrays[f"{part}.slots"] = dictionary.table.data
+            arrays |= {f"{part}.offsets": dictionary.offsets, f"{part}.classes": dictionary.classes}
     for number, layer in enumerate(model.layers):
-        header["layers"].append({"labels": layer.labels, "scheme": layer.scheme})
+        header["layers"].append({name: getattr(layer, name) for name in LAYER_FIELDS})
         arrays[f"{number}.transitions"] = layer.transitions
         arrays[f"{number}.bias"] = layer.bias
         for part, rows in (("state", layer.state), ("edge", layer.edge)):
@@ -62,6 +80,10 @@ def require(condition: Any, what: str) -> None:
         raise ModelError(f"the model is malformed: {what}")
 
 
+def are_strings(items: Iterable[object]) -> bool:
+    return all(isinstance(item, str) for item in items)
+
+
 class Reader:
     def __init__(self, header: dict[str, Any], arrays: dict[str, Array]) -> None:
         self.header, self.arrays = header, arrays
@@ -73,9 +95,64 @@ class Reader:
             self.layer(str(number), entry, state.table.size, edge.table.size)
             for number, entry in enumerate(self.header["layers"])
         ]
-        fields = self.header["label_fields"]
-        require(fields is None or isinstance(fields, str), "its label fields are unreadable")
-        return Model(self.features(self.header["input"]), state, edge, tuple(layers), fields)
+        fields, tokeniser, preset = (
+            self.header[key] for key in ("label_fields", "tokeniser", "preset")
+        )
+        require(
+            are_strings([fields or "", preset or ""]), "its label fields or preset are unreadable"
+        )
+        require(tokeniser in (None, *TOKENISERS), "its tokeniser is unknown")
+        features = self.features(self.header["input"])
+        dictionary, forced, forcing = self.dictionary("terms"), self.dictionary("forced"), None
+        if dictionary or forced:
+            require(
+                isinstance(features, ColumnFeatures) and features.needed,
+                "it has terms but no tokens",
+            )
+        if forced:
+            patterns = tuple((name, pattern) for name, pattern in self.header["patterns"])
+            forcing, tagset = Forcing(forced, patterns), Tagset.parse(layers[0].labels)
+            require(are_strings(sum(patterns, ())), "its patterns are unreadable")
+            require(
+                tagset and forcing.type_names <= {*tagset.type_names}, "it forces unknown types"
+            )
+        history = tuple(
+            (float(a), None if b is None else float(b)) for a, b in self.header["history"]
+        )
+        return Model(
+            features,
+            state,
+            edge,
+            tuple(layers),
+            fields,
+            tokeniser,
+            preset,
+            dictionary,
+            forcing,
+            history,
+        )
+
+    def dictionary(self, part: str) -> Dictionary | None:
+        if part not in self.header["dictionaries"]:
+            return None
+        names, table = tuple(self.header["dictionaries"][part]), self.table(part, 0)
+        classes = self.array(f"{part}.classes", "<i4")
+        offsets = self.offsets(f"{part}.offsets", len(classes))
+        in_range = ((classes >= 0) & (classes < len(names))).all() and len(
+            offsets
+        ) == table.size + 1
+        require(
+            in_range and are_strings(names) and len({*names}) == len(names),
+            f"{part} is out of range",
+        )
+        return Dictionary(names, table, offsets, classes)
+
+    def table(self, part: str, buckets: int) -> Table:
+        slots = self.array(f"{part}.slots", "|u1")
+        ids = slots.view(SLOT)["id"].copy()
+        size = int(np.count_nonzero(ids >= 0))
+        require(ids.min() == -1 and ids.max() < size, f"{part}.slots is full or out of range")
+        return Table(slots, size, buckets)
 
     def features(self, entry: dict[str, Any]) -> Features:
         if entry["kind"] == "features":
@@ -90,34 +167,43 @@ class Reader:
         return ColumnFeatures(Template.parse(text, "its template"), columns)
 
     def known(self, part: str) -> KnownAttributes:
-        slots = self.array(f"{part}.slots", "|u1")
-        ids = slots.view(SLOT)["id"].copy()
-        size = np.count_nonzero(ids >= 0)
-        require(ids.min() == -1 and ids.max() < size, f"{part}.slots is full or out of range")
-        names = None
+        table, names = self.table(part, self.header["buckets"][part]), None
         if f"{part}.names" in self.arrays:
             text = self.array(f"{part}.names", "|u1")
             names = Names(self.offsets(f"{part}.name_bounds", len(text)), text)
-            require(len(names.bounds) == size + 1, "it needs a name for each attribute")
-        return KnownAttributes(Table(slots, size, self.header["buckets"][part]), names)
+            require(len(names.bounds) == table.size + 1, "it needs a name for each attribute")
+        return KnownAttributes(table, names)
 
     def layer(self, name: str, entry: dict[str, Any], state_rows: int, edge_rows: int) -> Layer:
-        labels, scheme = tuple(entry["labels"]), entry["scheme"]
+        labels, spellings = tuple(entry["labels"]), tuple(entry["spellings"])
+        scheme, threshold = entry["scheme"], float(entry["threshold"])
         count = len(labels)
         require(
-            all(isinstance(label, str) for label in labels)
+            are_strings(labels + spellings)
+            and len(spellings) == count
             and 0 < len(set(labels)) == count <= MAX_LABELS,
             f"it needs 1 to {MAX_LABELS} distinct labels",
         )
-        require(scheme is None or scheme in SCHEMES, "its tag scheme is unknown")
-        return Layer(
+        tagset = Tagset.parse(labels)
+        require(
+            scheme is None or (scheme in SCHEMES and tagset and tagset.can_fill(scheme)),
+            "its tag scheme does not fit its labels",
+        )
+        layer = Layer(
             labels,
+            spellings,
             scheme,
+            threshold,
             self.weights(f"{name}.transitions", count * count).reshape(count, count),
             self.weights(f"{name}.bias", count),
             self.rows(f"{name}.state", state_rows, count),
             self.rows(f"{name}.edge", edge_rows, count * count),
         )
+        require(
+            threshold == 0 or (0 < threshold < 1 and layer.decodes_spans),
+            "its threshold cannot apply",
+        )
+        return layer
 
     def rows(self, name: str, count: int, width: int) -> Rows:
         columns = self.array(f"{name}.columns", "<u4")

@@ -1,23 +1,24 @@
 """A corpus with its features extracted."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _crfc import InputError
+from _crfc import InputError, terms
+from _crfc.buffer import Buffer
 from _crfc.text import Cells
-from crfc._arrays import Floats, Offsets
-from crfc.corpus.corpus import Corpus, inputs_of, labelling_of
+from crfc._arrays import Array, Floats, Offsets
+from crfc.corpus.corpus import Corpus
 from crfc.corpus.labels import Labelling
 from crfc.errors import DataError, Error, located
 from crfc.features.buckets import fold
-from crfc.features.extraction import Collected, ColumnFeatures, Features, ReadyFeatures
-from crfc.features.template import Template, window_template
-from crfc.features.vectors import VectorFeatures, WithVectors, is_matrix
-from crfc.model import MAX_LABELS, Model
-from crfc.spans import Tagset
+from crfc.features.columns import ColumnFeatures
+from crfc.features.dictionary import MINED, Dictionary, TermLists
+from crfc.features.extraction import Collected, Features
+from crfc.model import Model
+from crfc.training.mining import mine
+from crfc.training.recipe import Recipe, TemplateChoice
 from crfc.training.settings import Settings
 
 WEIGHT_RANGE = (1e-6, 1e6)
@@ -25,64 +26,25 @@ WEIGHT_RANGE = (1e-6, 1e6)
 
 @dataclass(frozen=True)
 class Dataset:
-    features: Features
+    recipe: Recipe
     state: Collected
     edge: Collected
-    gold: Labelling
-    scheme: str | None
     weights: Floats  # of the sequences
+    dictionary: Dictionary | None
     label_fields: str | None
+    l2: float
     pairs: str
     min_count: int  # that remains to be applied
     collision_rate: float | None
-    repaired_labels: int
+    notes: list[str]
 
-    @classmethod
-    def extract(
-        cls,
-        corpus: Corpus,
-        template: Template | None,
-        settings: Settings,
-        weights: ArrayLike | None = None,
-        init: Model | None = None,
-    ) -> Self:
-        gold = gold_labels(corpus, settings, init)
-        inputs = inputs_of(corpus)
-        if init and template is None and settings.kind is None:
-            features = init.features
-        else:
-            features = choose_features(inputs, template, settings.kind)
-        try:
-            if isinstance(inputs, Cells) and isinstance(features, ColumnFeatures):
-                features = ColumnFeatures(features.template, inputs.columns)
-            state, edge = features.collect(inputs)
-        except InputError as error:
-            advice = 'for lists of feature names, pass kind="features"'
-            raise located(error, advice=advice if "columns" in error.args[0] else "") from None
-        gold.check_lengths(np.frombuffer(state.attributes.sequence_offsets, np.int64))
+    @property
+    def features(self) -> Features:
+        return self.recipe.features
 
-        tagset = Tagset.parse(gold.names)
-        scheme = tagset.detect_scheme(gold.ids, gold.offsets) if tagset else None
-        repaired = 0
-        if settings.constrain:
-            if not tagset or not scheme:
-                raise Error("constrain cannot apply: the labels follow no tag scheme, such as BIO")
-            gold, repaired = legal_labels(gold, tagset, scheme)
-
-        min_count, collision_rate = settings.min_count, None
-        if buckets := settings.buckets or (init and init.state.table.buckets):
-            state, total, shared = fold(state, buckets, min_count)
-            if not features.constant_edges:
-                edge, edge_total, edge_shared = fold(edge, buckets, min_count)
-                total, shared = total + edge_total, shared + edge_shared
-            min_count, collision_rate = 1, shared / max(total, 1)
-        pairs = settings.pairs or (
-            "all" if template or isinstance(init and features, ColumnFeatures) else "auto"
-        )
-        return cls(
-            features, state, edge, gold, scheme, sequence_weights(weights, len(corpus)),
-            corpus.label_fields, pairs, min_count, collision_rate, repaired,
-        )  # fmt: skip
+    @property
+    def gold(self) -> Labelling:
+        return self.recipe.targets.gold
 
     @property
     def lengths(self) -> Offsets:
@@ -97,29 +59,96 @@ class Dataset:
         return np.where(np.reshape(members, (-1, len(names))), 0, -np.inf).astype(np.float32)
 
 
-def gold_labels(corpus: Corpus, settings: Settings, init: Model | None) -> Labelling:
-    gold = labelling_of(corpus)
-    if settings.partial:
-        gold = gold.read_as_partial()
-    if not gold.names:
-        raise DataError(f"{corpus.source} has no labelled tokens to train on")
-    if init:
-        gold = gold.including(init.layers[0].labels)
-    if len(gold.names) > MAX_LABELS:
-        raise DataError(
-            f"{corpus.source} has {len(gold.names):,} different labels, and the limit is "
-            f"{MAX_LABELS:,}; is the label in another column (--label-column)?"
+class Extraction:
+    """Expands the template once. Each `dataset` then gives the sequences their weights."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        template: TemplateChoice,
+        settings: Settings,
+        dictionaries: TermLists | None = None,
+        init: Model | None = None,
+    ) -> None:
+        self._corpus, self._settings, self._init = corpus, settings, init
+        self._lists = Dictionary.of_lists(dictionaries) if dictionaries else None
+        try:
+            self._recipe = recipe = Recipe.choose(corpus, template, settings, init)
+            self._state, self._edge = recipe.features.collect(recipe.inputs)
+        except InputError as error:
+            advice = 'for lists of feature names, pass kind="features"'
+            raise located(error, advice=advice if "columns" in error.args[0] else "") from None
+        takes_terms = isinstance(recipe.features, ColumnFeatures) and recipe.features.columns > 0
+        if not takes_terms and (dictionaries or settings.mine):
+            name = "dictionaries" if dictionaries else "mine"
+            raise Error(
+                f"{name} cannot apply: terms are matched in tokens, not features or vectors"
+            )
+        if settings.mine and recipe.targets.entities is None:
+            raise Error("mine cannot apply: the labels mark no entities")
+        usually = takes_terms and bool(recipe.preset and recipe.targets.scheme)
+        self._mines = usually if settings.mine is None else settings.mine
+
+    def dataset(self, weights: Floats) -> Dataset:
+        """`weights` has one number for each sequence of the corpus."""
+        recipe, settings, init = self._recipe, self._settings, self._init
+        weights, notes, edge = weights[recipe.origins], list(recipe.notes), self._edge
+        state, dictionary = self._with_terms(weights, notes)
+        min_count, collision_rate = settings.min_count, None
+        if buckets := settings.buckets or (init.state.table.buckets if init else 0):
+            state, total, shared = fold(state, buckets, min_count)
+            if not recipe.features.constant_edges:
+                edge, edge_total, edge_shared = fold(edge, buckets, min_count)
+                total, shared = total + edge_total, shared + edge_shared
+            min_count, collision_rate = 1, shared / max(total, 1)
+        usual_l2 = recipe.preset.l2 if recipe.preset else 1.0
+        return Dataset(
+            recipe,
+            state,
+            edge,
+            weights,
+            dictionary,
+            self._corpus.label_fields,
+            usual_l2 if settings.l2 is None else settings.l2,
+            settings.pairs or ("auto" if recipe.preset else "all"),
+            min_count,
+            collision_rate,
+            notes,
         )
-    return gold
+
+    def _with_terms(self, weights: Floats, notes: list[str]) -> tuple[Collected, Dictionary | None]:
+        """Add the matches of the user's lists, the initial model's and the mined ones."""
+        state, cells, targets = self._state, self._recipe.inputs, self._recipe.targets
+        lists, old, mined = self._lists, self._init.dictionary if self._init else None, None
+        if not isinstance(cells, Cells):
+            return state, None
+        if self._mines and targets.entities:
+            usable = (weights > 0).repeat(np.diff(targets.gold.offsets))
+            mined, matches, classes = mine(cells, targets.entities, targets.type_names, usable)
+            matches["entry"] = np.arange(len(matches))
+            state = with_matches(state, replace(mined, classes=classes), matches)
+        if old:  # what was mined before gives way to what is mined now
+            was_mined = np.array([name.startswith(MINED) for name in old.names])[old.classes]
+            stale = was_mined & np.isin(old.term_keys(), mined.term_keys() if mined else [])
+            lists = (lists or Dictionary.empty()).merged(old, ~stale)
+        if lists:
+            matches = np.frombuffer(lists.find(cells), terms.MATCH)
+            state = with_matches(state, lists, matches)
+            counts = np.bincount(lists.classes[matches["entry"]], minlength=len(lists.names))
+            notes += [
+                f"dictionary {name}: {size:,} terms, with {count:,} matches in the training data"
+                + ("" if count else ", so it has no effect")
+                for (name, size), count in zip(lists.sizes().items(), counts, strict=True)
+                if not name.startswith(MINED)
+            ]
+        return state, lists.merged(mined) if lists else mined
 
 
-def legal_labels(gold: Labelling, tagset: Tagset, scheme: str) -> tuple[Labelling, int]:
-    """Respell the entities that break the scheme, and count the changed labels."""
-    changes = tagset.repair(gold.ids, gold.offsets, scheme)
-    gold = gold.including(changes)
-    for label, tokens in changes.items():
-        gold.ids[tokens] = gold.names.index(label)
-    return gold, sum(map(len, changes.values()))
+def with_matches(state: Collected, dictionary: Dictionary, matches: Array) -> Collected:
+    extended, new_ids = state.including(dictionary.vocabulary())
+    return extended._replace(
+        attributes=dictionary.marked(state.attributes, Buffer.of(matches), new_ids)
+    )
 
 
 def sequence_weights(given: ArrayLike | None, count: int) -> Floats:
@@ -135,48 +164,3 @@ def sequence_weights(given: ArrayLike | None, count: int) -> Floats:
             f"sequence {s}: a weight is 0 or from {low:g} to {high:g}, not {weights[s]}"
         )
     return weights.astype(np.float32)
-
-
-def choose_features(
-    inputs: list[Any] | Cells, template: Template | None, kind: str | None
-) -> Features:
-    """Dicts mean features and anything else columns, unless `kind` says otherwise."""
-    token = None
-    if not isinstance(inputs, Cells):
-        sequence = first_sequence(inputs)
-        if isinstance(sequence, WithVectors):
-            beside = choose_features([sequence.tokens], template, kind)
-            return VectorFeatures(dimensions_of(sequence.vectors), beside)
-        if is_matrix(sequence):
-            if template or kind:
-                raise Error(f"{'template' if template else 'kind'} cannot apply to vectors alone")
-            return VectorFeatures(sequence.shape[1], None)
-        token = next(iter(sequence), None)
-    if kind == "features" or (kind is None and hasattr(token, "keys")):
-        if template is not None:
-            raise Error("template cannot apply: the tokens are features already, not columns")
-        return ReadyFeatures()
-    if isinstance(inputs, Cells):
-        columns = inputs.columns
-    else:
-        columns = 1 if isinstance(token, str) or not hasattr(token, "__len__") else len(token)
-    return ColumnFeatures(template or window_template(columns), columns)
-
-
-def first_sequence(sequences: list[Any]) -> Any:
-    """The first that is not empty."""
-    for number, sequence in enumerate(sequences):
-        if not hasattr(sequence, "__len__"):
-            raise DataError(
-                f"sequence {number}: expected a list of tokens, found {type(sequence).__name__}"
-            )
-        if sequence.shape[0] if is_matrix(sequence) else len(sequence):
-            return sequence
-    return []
-
-
-def dimensions_of(vectors: Any) -> int:
-    try:
-        return int(vectors.shape[1] if hasattr(vectors, "shape") else len(vectors[0]))
-    except (TypeError, IndexError):
-        raise DataError("vectors must be a matrix with a row for each token") from None

@@ -62,7 +62,7 @@ class Dual:
 
     @cached_property
     def unit_ridge(self) -> Floats:
-        return self.problem.per_weight(lambda rows: 1 / rows.copies)
+        return self.problem.per_weight(lambda rows: np.float32(1) / rows.copies)
 
     def recentre(self, centre: Floats, strength: float) -> None:
         """Make the L2 penalty up to `strength` with a pull towards `centre`."""

@@ -18,7 +18,7 @@ def export(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, Ro
     rows = row_of[attributes]
     attributes = np.sort((is_listed[rows] * layout.rows + rows) << 31 | attributes) & 2**31 - 1
     rows = row_of[attributes]
-    dense = len(rows) - np.count_nonzero(is_listed[rows])
+    dense = int(np.count_nonzero(~is_listed[rows]))
 
     index, columns, places = layout.cells(rows[dense:])
     kept = weights[places] != 0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -44,7 +45,7 @@ class Part(NamedTuple):
         squared: bool = False,
         **more: Any,
     ) -> Updater:
-        index = self.transposed.index(self.parameters.layout.width, self.is_state, squared)
+        index = self.transposed.as_index(self.parameters.layout.width, self.is_state, squared)
         own_moments = None if moments is None else moments[self.span]
         return Updater(index, rule, sums=sums[self.span], moments=own_moments, **more)
 
@@ -87,7 +88,7 @@ class Problem:
             self.batch, edge.lists, data.gold.ids[tokens], data.allowed(), data.weights[order]
         )
         self._constraints = constraints_of(
-            data.gold.names, data.scheme if settings.constrain else None
+            data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
         )
         if settings.constrain and data.gold.choices and not math.isfinite(self.loss(self.zeros())):
             raise DataError("constrain cannot apply: some partial labels leave no legal labelling")
@@ -108,7 +109,7 @@ class Problem:
         return np.repeat(np.concatenate(pieces), np.concatenate(sizes))
 
     def decoder(self, weights: Floats, transitions: Floats | None = None) -> Decoder:
-        """It reads `weights` in place. Constant edge attributes count only through `transitions`."""
+        """Reads `weights` in place. Constant edge attributes count only as `transitions`."""
         zeros = np.zeros((self.labels, self.labels), np.float32)
         state, edge = (part.parameters.layout.view(weights[part.span]) for part in self.parts)
         base = zeros if transitions is None else transitions
@@ -195,8 +196,31 @@ class Problem:
         else:
             edge_attributes, edge = export(self.edge.parameters, weights[self.edge.span])
         bias = np.zeros(self.labels, np.float32)
-        layer = Layer(data.gold.names, data.scheme, self.transitions(weights), bias, state, edge)
-        return Model(data.features, state_attributes, edge_attributes, (layer,), data.label_fields)
+        labels, recipe = data.gold.names, data.recipe
+        spellings = tuple(recipe.targets.spellings.get(label, label) for label in labels)
+        layer = Layer(
+            labels,
+            spellings,
+            recipe.targets.scheme,
+            0,
+            self.transitions(weights),
+            bias,
+            state,
+            edge,
+        )
+        if layer.decodes_spans:
+            layer = replace(layer, threshold=recipe.threshold)
+        preset = recipe.preset.name if recipe.preset else None
+        return Model(
+            data.features,
+            state_attributes,
+            edge_attributes,
+            (layer,),
+            data.label_fields,
+            recipe.tokeniser,
+            preset,
+            data.dictionary,
+        )
 
 
 class Penalty:

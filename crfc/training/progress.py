@@ -43,5 +43,8 @@ class Training:
     best_pass: int  # the one that the model comes from
     dev_score: float | None
     collision_rate: float | None  # with buckets: the share of attributes that share theirs
-    repaired_labels: int  # with constrain: gold labels changed to fit the tag scheme
+    repaired_labels: int  # gold labels changed to fit the tag scheme
+    preset: str | None
+    l2: float
+    notes: list[str]  # about the data: dictionaries, and entities that were changed or left out
     history: list[Step] = field(repr=False)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crfc._arrays import Floats
 from crfc._parallel import Threads
@@ -102,7 +102,9 @@ class Run:
             )
             if problem.settings.algorithm == "sgd" and not objective <= 2 * guessing + 1:
                 raise self.diverged(f"the objective rose from {guessing:,.0f} to {objective:,.0f}")
-        return self.model(weights), Training(
+        curve = tuple((step.objective, step.dev_score) for step in self.history)
+        model = replace(self.model(weights), history=curve)
+        return model, Training(
             objective=objective,
             evaluations=len(self.history),
             weights=problem.weight_count,
@@ -112,7 +114,10 @@ class Run:
             best_pass=self.best_step.passes,
             dev_score=self.best_step.dev_score,
             collision_rate=problem.data.collision_rate,
-            repaired_labels=problem.data.repaired_labels,
+            repaired_labels=problem.data.recipe.targets.repaired,
+            preset=model.preset,
+            l2=self.penalty.l2,
+            notes=problem.data.notes,
             history=self.history,
         )
 

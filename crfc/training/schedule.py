@@ -102,7 +102,7 @@ class Transposed(NamedTuple):
         entry_offsets = np.concatenate([*heads, [len(ids)]])
         return cls(np.concatenate(attributes), entry_offsets, rows, sorted_values, starts, batches)
 
-    def index(self, width: int, pad: bool, squared: bool = False) -> Index:
+    def as_index(self, width: int, pad: bool, squared: bool = False) -> Index:
         values = np.square(self.values) if squared and self.values is not None else self.values
         return Index(self.attributes, self.offsets, self.rows, values, self.starts, width, pad)
 
@@ -146,8 +146,8 @@ class Schedule:
         return tasks
 
     def residual_tasks(self) -> Array:
-        """For the loss alone. The residuals are never read, but each batch still owns the buffer."""
-        tasks = self._tasks[self._tasks["job"] == Job.RESIDUALS]
+        """For the loss alone. Each batch still takes its turn with the buffer of residuals."""
+        tasks: Array = self._tasks[self._tasks["job"] == Job.RESIDUALS]
         tasks["after"] = np.searchsorted(tasks["batch"], tasks["batch"])
         return tasks
 

@@ -6,10 +6,12 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 from crfc.errors import Error
+from crfc.features.tokens import TOKENISERS
 
 DEFAULT_TOLERANCE = {"lbfgs": 1e-3, "iis": 1e-2, "sgd": 1e-3}
 DEFAULT_PASSES = {"lbfgs": 5000, "iis": 5000, "sgd": 20}
 DEFAULT_RATE = {"adagrad": 0.3, "momentum": 0.01}
+DEFAULT_PIECE_SIZE = 200
 AUTO_PAIRS_LIMIT = 50_000_000  # weights
 
 
@@ -27,15 +29,32 @@ class Settings:
         None, ("columns", "features"), "what a row of strings is (default: columns)"
     )
     partial: bool = option(False, bool, "read the label ? as unknown, and A|B as either A or B")
+    tokeniser: str | None = option(None, TOKENISERS, "for raw text (default: chosen from the data)")
+    bad_spans: str = option("error", ("error", "skip", "snap"), "for entities that cut a word")
+    piece_size: int | None = option(
+        None,
+        (int, 1, math.inf),
+        f"cut raw text at punctuation, about this often (default: {DEFAULT_PIECE_SIZE} tokens)",
+    )
+    mine: bool | None = option(
+        None, bool, "make a dictionary of the training entities (default: with a preset)"
+    )
+    threshold: float | None = option(
+        None,
+        (float, 0, 0.999),
+        "return entities that are this probable; 0 returns those of the best path (default: the preset's)",
+    )
     algorithm: str = option("lbfgs", ("lbfgs", "iis", "sgd"), "the optimiser")
     l1: float = option(0.0, (float, 0, 1e9), "the penalty l1 * sum|w|")
-    l2: float = option(1.0, (float, 0, 1e9), "the penalty l2 / 2 * sum(w^2)")
+    l2: float | None = option(
+        None, (float, 0, 1e9), "the penalty l2 / 2 * sum(w^2) (default: 1, or the preset's)"
+    )
     min_count: int = option(1, (int, 1, math.inf), "drop attributes that occur less often")
     pairs: str | None = option(
         None,
         ("all", "seen", "auto"),
         "give weights to all (attribute, label) pairs, only to those seen in training, or to the "
-        f"seen ones above {AUTO_PAIRS_LIMIT:,} weights (default: all with a template, else auto)",
+        f"seen ones above {AUTO_PAIRS_LIMIT:,} weights (default: auto with a preset, else all)",
     )
     buckets: int | None = option(None, (int, 1, 2**31 - 1), "hash attributes into this many rows")
     constrain: bool = option(False, bool, "forbid what the tag scheme forbids in training too")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ def train_sgd(
     rule = Rule.ADAGRAD if settings.update == "adagrad" else Rule.MOMENTUM
     sums = problem.zeros()
     moments, average = (problem.zeros(), problem.zeros()) if settings.average else (None, weights)
-    per_row = [
+    per_row: list[dict[str, Any]] = [
         {
             "ridge": np.float32(penalty.l2) / part.parameters.copies,
             "pace": 1 / np.maximum(part.transposed.occurrences(part.parameters.layout.rows), 1),

@@ -8,15 +8,9 @@ from _crfc.indexing import add_rows
 from _crfc.table import Table
 from crfc._arrays import Array, Floats, Offsets, offsets_of
 from crfc.errors import Error
-from crfc.model import KnownAttributes, Layout, Model, Rows
+from crfc.model import KnownAttributes, Layout, Model, Rows, column_maps
 from crfc.training.parameters import Parameters
 from crfc.training.problem import Problem
-
-
-def column_maps(old: tuple[str, ...], new: tuple[str, ...]) -> tuple[Offsets, Offsets]:
-    """The new column of each old one, for state rows and for edge rows."""
-    labels = np.array([new.index(label) for label in old])
-    return labels, (labels[:, None] * len(new) + labels).ravel()
 
 
 def initial_weights(problem: Problem, init: Model) -> Floats:

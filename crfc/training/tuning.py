@@ -13,7 +13,7 @@ from crfc.corpus.corpus import Corpus, take
 from crfc.errors import Error
 from crfc.evaluation.scores import TestSet
 from crfc.model import Model
-from crfc.training.dataset import Dataset
+from crfc.training.dataset import Dataset, Extraction
 from crfc.training.problem import Penalty, Problem
 from crfc.training.progress import Training
 from crfc.training.run import Callback, Run, make_problem
@@ -38,40 +38,42 @@ class Trial:
     seconds: float
 
 
-def grid(l1: Any, l2: Any, options: dict[str, Any]) -> list[Settings]:
-    """Each pair's settings, from firm to weak and back in l2, so that neighbours are close."""
+def grid(l1: Any, l2: Any, options: dict[str, Any]) -> list[tuple[float, float]]:
+    """Each (l1, l2), from firm to weak and back in l2, so that neighbours are close."""
     if l1 is None:
         l1 = (0.0,) if Settings.of(options).algorithm == "iis" else DEFAULT_L1
     values = [
         given if np.ndim(given) else [given] for given in (l1, DEFAULT_L2 if l2 is None else l2)
     ]
-    points = {Settings.of({**options, "l1": a, "l2": b}) for a in values[0] for b in values[1]}
-    if not points:
+    checked = [Settings.of({**options, "l1": a, "l2": b}) for a in values[0] for b in values[1]]
+    if not (points := {(each.l1, each.l2 or 0.0) for each in checked}):
         raise Error("l1 and l2 need at least one value each")
-    rank = {a: k for k, a in enumerate(sorted({point.l1 for point in points}))}
-    return sorted(points, key=lambda p: (p.l1, p.l2 if rank[p.l1] % 2 else -p.l2))
+    rank = {a: k for k, a in enumerate(sorted({a for a, _ in points}))}
+    return sorted(points, key=lambda p: (p[0], p[1] if rank[p[0]] % 2 else -p[1]))
 
 
 def splits(
-    corpus: Corpus, data: Dataset, folds: int, seed: int
+    corpus: Corpus, extraction: Extraction, weights: Floats, folds: int, seed: int
 ) -> Iterator[tuple[Dataset, TestSet]]:
     """A held-out sequence keeps its extracted features, and gets the weight 0."""
-    order = shuffled(len(corpus), seed)
+    fold_of = shuffled(len(corpus), seed) % folds
     for fold in range(folds):
-        weights = data.weights.copy()
-        weights[order[fold::folds]] = 0
-        yield replace(data, weights=weights), TestSet(take(corpus, np.sort(order[fold::folds])))
+        held_out = take(corpus, np.flatnonzero(fold_of == fold))
+        yield extraction.dataset(weights * (fold_of != fold)), TestSet(held_out)
 
 
 def walk(
-    problem: Problem, points: Sequence[Settings], test: TestSet, callback: Callback | None
+    problem: Problem,
+    points: Sequence[tuple[float, float]],
+    test: TestSet,
+    callback: Callback | None,
 ) -> Iterator[tuple[Trial, Floats]]:
     """Train roughly at each point, starting from the one before."""
     weights = problem.zeros()
-    for point in points:
+    for l1, l2 in points:
         run = Run(
             problem,
-            Penalty(problem, point.l1, point.l2),
+            Penalty(problem, l1, l2),
             callback=callback,
             enough=SEARCH_TOLERANCE,
         )
@@ -79,13 +81,15 @@ def walk(
         assert run.best
         weights = run.best.weights
         score = test.f1(run.model(weights))
-        yield Trial(point.l1, point.l2, score, len(run.history), run.seconds()), weights
+        yield Trial(l1, l2, score, len(run.history), run.seconds()), weights
 
 
 def search(
     corpus: Corpus,
-    data: Dataset,
-    points: Sequence[Settings],
+    extraction: Extraction,
+    sequence_weights: Floats,
+    points: Sequence[tuple[float, float]],
+    settings: Settings,
     judge: TestSet | int,
     threads: Threads,
     callback: Callback | None,
@@ -95,22 +99,22 @@ def search(
     The judge is a dev set, or a number of folds.
     """
     started, trials, start = time.perf_counter(), [], None
+    data = extraction.dataset(sequence_weights)
     if isinstance(judge, TestSet):
-        problem = make_problem(data, points[0], threads)
+        problem = make_problem(data, settings, threads)
         for trial, weights in walk(problem, points, judge, callback):
             trials.append(trial)
             if best_of(trials) is trial:
                 start = weights.copy()
     else:
         figures = np.zeros((len(points), 3))
-        for fold, test in splits(corpus, data, judge, points[0].seed):
-            path = walk(make_problem(fold, points[0], threads), points, test, callback)
+        for fold, test in splits(corpus, extraction, sequence_weights, judge, settings.seed):
+            path = walk(make_problem(fold, settings, threads), points, test, callback)
             figures += [(trial.score, trial.passes, trial.seconds) for trial, _ in path]
         trials = [
-            Trial(p.l1, p.l2, *row)
-            for p, row in zip(points, (figures / judge).tolist(), strict=True)
+            Trial(*p, *row) for p, row in zip(points, (figures / judge).tolist(), strict=True)
         ]
-        problem = make_problem(data, points[0], threads)
+        problem = make_problem(data, settings, threads)
     best = best_of(trials)
     run = Run(problem, Penalty(problem, best.l1, best.l2), callback=callback, started=started)
     run.train(start)

@@ -133,9 +133,10 @@ def take_strings(const int64_t[::1] bounds, const unsigned char[::1] text,
     """(bounds, text) of the chosen strings, where string k is text[bounds[k] : bounds[k + 1]]."""
     cdef Py_ssize_t k
     new_bounds = np.zeros(chosen.shape[0] + 1, np.int64)
-    np.cumsum(np.diff(bounds)[chosen], out=new_bounds[1:])
-    new_text = np.empty(new_bounds[chosen.shape[0]], np.uint8)
-    cdef const int64_t[::1] places = new_bounds
+    cdef int64_t[::1] places = new_bounds
+    for k in range(chosen.shape[0]):
+        places[k + 1] = places[k] + bounds[chosen[k] + 1] - bounds[chosen[k]]
+    new_text = np.empty(places[chosen.shape[0]], np.uint8)
     cdef unsigned char[::1] out = new_text
     with nogil:
         for k in range(chosen.shape[0]):

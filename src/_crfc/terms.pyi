@@ -10,7 +10,9 @@ MAX_LENGTH: int
 MATCH: np.dtype[np.void]
 SUFFIXES: list[str]
 
-def prefix_keys(cells: Cells, column: int, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> NDArray[np.uint64]: ...
+def prefix_keys(
+    cells: Cells, column: int, starts: NDArray[np.int64], ends: NDArray[np.int64]
+) -> NDArray[np.uint64]: ...
 
 class Matcher:
     def __init__(self, table: Table, offsets: NDArray[np.int64]) -> None: ...

@@ -132,6 +132,7 @@ cdef class Marker:
 
         The matches must come sequence by sequence.
         """
+        assert attributes.values is None
         cdef Attributes marked = Attributes(attributes.sequence_offsets, False)
         cdef Lists old = attributes.lists_from(0)
         cdef Py_ssize_t t, size, tokens = attributes.offsets.size // sizeof(int64_t) - 1

@@ -1,0 +1,117 @@
+"""Changes to a trained model that need no training."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from crfc.errors import DataError, Error
+from crfc.features.columns import ColumnFeatures
+from crfc.features.dictionary import Dictionary, TermLists, mined_name
+from crfc.features.forcing import Forcing, compiled
+from crfc.model import MAX_LABELS, Layer, Model, Rows, column_maps
+from crfc.spans import INSIDE, SCHEMES, Tagset
+
+MAX_BIAS = 1e6
+# A label that exists only to be forced is never the model's own choice.
+UNLEARNT = -1000
+
+
+def with_bias(model: Model, bias: Mapping[str, float]) -> Model:
+    (layer,) = model.layers
+    for label, amount in bias.items():
+        if label not in layer.spellings:
+            raise DataError(f"the model has no label {label!r}")
+        if not isinstance(amount, Real) or not abs(amount) <= MAX_BIAS:
+            raise DataError(
+                f"the bias of {label!r} must be a number within {MAX_BIAS:g}, not {amount!r}"
+            )
+    added = np.array([bias.get(label, 0) for label in layer.spellings], np.float32)
+    return replace(model, layers=(replace(layer, bias=layer.bias + added),))
+
+
+def with_threshold(model: Model, threshold: float) -> Model:
+    (layer,) = model.layers
+    if not isinstance(threshold, Real) or not 0 <= threshold < 1:
+        raise Error(f"threshold must be a number from 0 to below 1, not {threshold!r}")
+    if threshold and not layer.decodes_spans:
+        raise Error("threshold cannot apply: it needs a tag scheme with one outside label, like O")
+    return replace(model, layers=(replace(layer, threshold=float(threshold)),))
+
+
+def with_terms(model: Model, lists: TermLists) -> Model:
+    """A list is named after a dictionary of the model, or after a mined entity type."""
+    added, known = Dictionary.of_lists(lists), model.dictionary.names if model.dictionary else ()
+    names = tuple(name if name in known else mined_name(name) for name in added.names)
+    for given, name in zip(added.names, names, strict=True):
+        if name not in known:
+            raise Error(
+                f"the model has learnt no dictionary {given!r}, so its terms would have no "
+                "effect; train with it, or force its terms"
+            )
+    assert model.dictionary
+    return replace(model, dictionary=model.dictionary.merged(replace(added, names=names)))
+
+
+def with_forcing(model: Model, lists: TermLists | None, patterns: Mapping[str, str]) -> Model:
+    (layer,) = model.layers
+    if not (isinstance(model.features, ColumnFeatures) and model.tokeniser and layer.scheme):
+        raise Error("force cannot apply: it needs a model of text or tokens that finds entities")
+    old = model.forcing or Forcing(Dictionary.empty(), ())
+    added = tuple((name, compiled(pattern).pattern) for name, pattern in patterns.items())
+    forcing = Forcing(
+        old.dictionary.merged(Dictionary.of_lists(lists) if lists else None), old.patterns + added
+    )
+    return replace(model, forcing=forcing, layers=(with_types(layer, forcing.type_names),))
+
+
+def with_types(layer: Layer, type_names: set[str]) -> Layer:
+    """Add the labels that entities of these types and of any length need."""
+    tagset, users = Tagset.parse(layer.labels), Tagset.parse(layer.spellings)
+    assert tagset and users and layer.scheme
+    # The user's scheme shows in how the existing labels are spelt. BIO if that is not known.
+    users_role = (
+        dict(zip((1, 2, 3, 4), (1, 2, 2, 1), strict=True))
+        if layer.spellings != layer.labels
+        else {}
+    )
+    users_role |= dict(zip(tagset.roles.tolist(), users.roles.tolist(), strict=True))
+    spellings = dict(zip(layer.labels, layer.spellings, strict=True))
+    for name in type_names:
+        for role in {*SCHEMES[layer.scheme], INSIDE, 1}:
+            spellings.setdefault(
+                tagset.spell(role, name), users.spell(users_role.get(role, role), name)
+            )
+    labels = tuple(sorted(spellings))
+    if len(labels) == len(layer.labels):
+        return layer
+    if (
+        len(labels) > MAX_LABELS
+        or not (parsed := Tagset.parse(labels))
+        or not type_names <= set(parsed.type_names)
+    ):
+        raise Error(f"the model's labels cannot spell entities of the types {sorted(type_names)}")
+    state_columns, edge_columns = column_maps(layer.labels, labels)
+    bias = np.full(len(labels), UNLEARNT, np.float32)
+    transitions = np.zeros(len(labels) ** 2, np.float32)
+    bias[state_columns], transitions[edge_columns] = layer.bias, layer.transitions.ravel()
+    return replace(
+        layer,
+        labels=labels,
+        spellings=tuple(spellings[label] for label in labels),
+        transitions=transitions.reshape(len(labels), -1),
+        bias=bias,
+        state=widened(layer.state, state_columns, len(labels)),
+        edge=widened(layer.edge, edge_columns, len(labels) ** 2),
+    )
+
+
+def widened(rows: Rows, columns: np.ndarray, width: int) -> Rows:
+    layout = rows.layout
+    result = Rows.zeros(
+        replace(layout, width=width, columns=columns[layout.columns].astype(np.uint32))
+    )
+    whole, listed = result.split()
+    whole[:, columns], listed[:] = rows.split()
+    return result

@@ -1,0 +1,103 @@
+"""Which attributes decided each label."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from _crfc.attributes import Attributes
+from crfc._arrays import Floats
+from crfc.inference import Inference
+from crfc.model import KnownAttributes, Rows
+
+SHOWN = 5
+
+
+class Reason(NamedTuple):
+    """What one attribute or transition adds to the score of the label and of its rival."""
+
+    name: str
+    for_label: float
+    for_rival: float
+
+
+class Decision(NamedTuple):
+    """One token's label, against the likeliest other. `str()` lists the main reasons.
+
+    `state` and `rival` are the model's own labels, which may tell more apart than the user's do.
+    The reasons come in order of how much they favour `state` over `rival`.
+    """
+
+    position: int
+    token: str
+    label: str
+    probability: float
+    state: str
+    rival: str
+    reasons: list[Reason]
+
+    def __str__(self) -> str:
+        heading = f"{self.position} {self.token}: {self.label} ({self.probability:.3f}); {self.state} against {self.rival}"
+        strongest = sorted(self.reasons, key=lambda reason: -abs(margin(reason)))[:SHOWN]
+        return "\n".join(
+            [heading, *(f"  {margin(reason):+8.3f}  {reason.name}" for reason in strongest)]
+        )
+
+
+def margin(reason: Reason) -> float:
+    return reason.for_label - reason.for_rival
+
+
+def explain(inference: Inference, sequence: Any) -> list[Decision]:
+    model, (layer,) = inference.model, inference.model.layers
+    batch, tokenised, _ = inference.encode([sequence], None)
+    path = np.frombuffer(inference.path(batch), np.int32).tolist()
+    marginals, count = inference.decoder.marginals(batch)[1], len(layer.labels)
+    rows = tokenised.cells.rows(0) if tokenised else getattr(sequence, "tokens", sequence)
+    tokens = (
+        [row if isinstance(row, str) else row[0] for row in rows]
+        if model.tokeniser
+        else [""] * len(path)
+    )
+
+    def transitions_into(t: int) -> list[tuple[str, Floats]]:
+        matrices = [("B", layer.transitions), *fired(batch.edge, t, model.edge, layer.edge)]
+        return [(name, matrix.reshape(count, count)) for name, matrix in matrices if matrix.any()]
+
+    decisions = []
+    for t, state in enumerate(path):
+        rival = int(np.argmax(np.where(np.arange(count) == state, -1, marginals[t])))
+        scores = fired(batch.state, t, model.state, layer.state)
+        scores += [("bias", layer.bias)] if layer.bias[[state, rival]].any() else []
+        if t > 0:
+            before = path[t - 1]
+            scores += [
+                (f"{name} after {layer.labels[before]}", m[before])
+                for name, m in transitions_into(t)
+            ]
+        if t + 1 < len(path):
+            after = path[t + 1]
+            scores += [
+                (f"{name} before {layer.labels[after]}", m[:, after])
+                for name, m in transitions_into(t + 1)
+            ]
+        reasons = [Reason(name, float(row[state]), float(row[rival])) for name, row in scores]
+        probability = float(marginals[t, inference.outer == inference.outer[state]].sum())
+        decisions.append(
+            Decision(
+                t, tokens[t], layer.spellings[state], probability, layer.labels[state],
+                layer.labels[rival], sorted(reasons, key=margin, reverse=True),
+            )
+        )  # fmt: skip
+    return decisions
+
+
+def fired(
+    lists: Attributes | None, t: int, known: KnownAttributes, rows: Rows
+) -> list[tuple[str, Floats]]:
+    """The name of each attribute of token t, and its weights times its value."""
+    if lists is None:
+        return []
+    offsets, ids, values = lists.arrays()
+    span = slice(offsets[t], offsets[t + 1])
+    weights = rows.to_dense(ids[span]) * (1 if values is None else values[span, None])
+    return list(zip(known.names_of(ids[span]), weights, strict=True))

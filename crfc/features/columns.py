@@ -1,0 +1,75 @@
+"""Rows of strings, read through a template."""
+
+from typing import Any
+
+from _crfc import InputError
+from _crfc.decoding import Batch
+from _crfc.extract import Extractor
+from _crfc.table import Table, Vocabulary
+from _crfc.text import Cells, pack_rows
+from crfc.corpus.text import utf8
+from crfc.features.extraction import Collected, Inputs, collect_names
+from crfc.features.functions import compile_sources
+from crfc.features.template import Pattern, Template
+
+
+class ColumnFeatures:
+    """The training data had rows of `columns` strings."""
+
+    def __init__(self, template: Template, columns: int) -> None:
+        template.check_columns(columns)
+        self.template, self.columns = template, columns
+        self.constant_edges = not any(pattern.macros for pattern in template.edge)
+        sources = sorted({macro.source for macro in template.macros})
+        self.needed = max([min(columns, 1)] + [source.column + 1 for source in sources])
+        has_functions = any(source.calls for source in sources)
+        self._deriver = compile_sources(sources) if has_functions else None
+        self._column_of = {s: n if has_functions else s.column for n, s in enumerate(sources)}
+        self._state, self._edge = self._compile(template.state, 0), self._compile(template.edge, 1)
+        self.expectation = (
+            "this model takes raw text, or tokens that are strings"
+            if self.needed <= 1
+            else f"this model takes tokens that are rows of at least {self.needed} strings"
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "columns", "columns": self.columns, "template": self.template.text}
+
+    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+        cells = self._derive(self.pack(inputs))
+        if self.constant_edges:
+            edge = collect_names(pattern.literals[0] for pattern in self.template.edge)
+            return collect(self._state, cells), edge
+        return collect(self._state, cells), collect(self._edge, cells)
+
+    def pack(self, inputs: Inputs) -> Cells:
+        if not isinstance(inputs, Cells):
+            return pack_rows(inputs, self.needed, False)
+        if inputs.columns < self.needed:
+            raise InputError(f"expected {self.needed} columns, found {inputs.columns}", 0, 0)
+        return inputs
+
+    def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
+        cells = self._derive(self.pack(inputs))
+        edges = None if self.constant_edges else self._edge.look_up(cells, edge)
+        return Batch(cells.offsets, self._state.look_up(cells, state), edges)
+
+    def _derive(self, cells: Cells) -> Cells:
+        return self._deriver.derive(cells) if self._deriver else cells
+
+    def _compile(self, patterns: list[Pattern], first_position: int) -> Extractor:
+        return Extractor(
+            [
+                (
+                    [utf8(literal) for literal in pattern.literals],
+                    [(macro.row, self._column_of[macro.source]) for macro in pattern.macros],
+                )
+                for pattern in patterns
+            ],
+            first_position,
+        )
+
+
+def collect(extractor: Extractor, cells: Cells) -> Collected:
+    vocabulary = Vocabulary()
+    return Collected.of(extractor.collect(cells, vocabulary), vocabulary)

@@ -1,0 +1,136 @@
+"""Term lists, and the attributes that their matches give."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from _crfc import terms
+from _crfc.attributes import Attributes
+from _crfc.buffer import Buffer
+from _crfc.functions import Function
+from _crfc.table import Table
+from _crfc.text import Cells
+from crfc._arrays import Array, Ids, Offsets, distinct, offsets_of
+from crfc.corpus.text import Path, read_text
+from crfc.errors import DataError
+from crfc.features.extraction import Collected, collect_names
+from crfc.features.functions import Call, Source, compile_sources
+from crfc.features.tokens import tokenise
+
+# Terms match whatever their width, case and spaces.
+NORMALISER = compile_sources(
+    [Source(0, (Call(Function.NORM), Call(Function.LOWER), Call(Function.NOSPACE)))]
+)
+
+# The lists that are mined from the training entities have one name for each type and grade.
+MINED, BEST_GRADE = "seen ", 4
+
+TermLists = Mapping[str, Path | Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    """The keys of all prefixes of all terms. No term's text is kept.
+
+    Prefix n is a whole term for the entries offsets[n] to offsets[n + 1], and entry e belongs to
+    the list names[classes[e]].
+    """
+
+    names: tuple[str, ...]
+    table: Table
+    offsets: Offsets
+    classes: Ids
+
+    @classmethod
+    def build(cls, names: Iterable[str], prefixes: Array, keys: Array, classes: Array) -> Self:
+        """Term k has keys[k], which is among the prefixes, and classes[k]."""
+        table = Table.of(distinct(prefixes.astype(np.int64)).view(np.uint64))
+        pairs = distinct(table.find(keys).astype(np.int64) << 31 | classes)
+        sizes = np.bincount(pairs >> 31, minlength=table.size)
+        return cls(tuple(names), table, offsets_of(sizes), (pairs & 2**31 - 1).astype(np.int32))
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls.build((), np.zeros(0, np.uint64), np.zeros(0, np.uint64), np.zeros(0, np.int32))
+
+    @classmethod
+    def of_spans(
+        cls, names: Iterable[str], normalised: Cells, starts: Array, ends: Array, classes: Array
+    ) -> Self:
+        prefixes = terms.prefix_keys(normalised, 0, starts, ends)
+        return cls.build(names, prefixes, prefixes[np.cumsum(ends - starts) - 1], classes)
+
+    @classmethod
+    def of_lists(cls, lists: TermLists) -> Self:
+        """Each list is a file with a term on each line, up to any tab, or the terms themselves."""
+        if not isinstance(lists, Mapping) or not all(isinstance(n, str) and n for n in lists):
+            raise DataError('term lists are given by name, as in {"drug": "drugs.txt"}')
+        loaded = [read_terms(name, source) for name, source in lists.items()]
+        characters = tokenise([term for found in loaded for term in found], "characters")
+        starts, ends = characters.offsets[:-1], characters.offsets[1:]
+        classes = np.repeat(np.arange(len(loaded)), [len(found) for found in loaded])
+        return cls.of_spans(lists, NORMALISER.derive(characters.cells), starts, ends, classes)
+
+    def term_keys(self) -> Array:
+        """Of each entry."""
+        return self.table.keys().repeat(np.diff(self.offsets))
+
+    def sizes(self) -> dict[str, int]:
+        counts = np.bincount(self.classes, minlength=len(self.names))
+        return dict(zip(self.names, counts.tolist(), strict=True))
+
+    def merged(self, other: "Dictionary | None", entries: Array | slice = slice(None)) -> Self:
+        """With these entries of another dictionary. Lists of the same name become one."""
+        if other is None:
+            return self
+        names = list(dict.fromkeys(self.names + other.names))
+        renumbered = np.array([names.index(name) for name in other.names], np.int32)
+        return self.build(
+            names,
+            np.append(self.table.keys(), other.table.keys()),
+            np.append(self.term_keys(), other.term_keys()[entries]),
+            np.append(self.classes, renumbered[other.classes[entries]]),
+        )
+
+    @cached_property
+    def _matcher(self) -> terms.Matcher:
+        return terms.Matcher(self.table, self.offsets)
+
+    def find(self, cells: Cells) -> Buffer:
+        """Every match in the first column, as records of terms.MATCH."""
+        return self._matcher.find(NORMALISER.derive(cells), 0)
+
+    def vocabulary(self) -> Collected:
+        return collect_names(f"dict:{name}:{end}" for name in self.names for end in terms.SUFFIXES)
+
+    def marked(self, attributes: Attributes, matches: Buffer, new_ids: Ids) -> Attributes:
+        return terms.Marker(self.classes, new_ids).mark(attributes, matches)
+
+
+def mined_name(type_name: str, grade: int = BEST_GRADE) -> str:
+    return f"{MINED}{type_name}/{grade}"
+
+
+def read_terms(name: str, source: Path | Iterable[str]) -> list[str]:
+    if isinstance(source, str | os.PathLike):
+        where = os.fspath(source)
+        try:
+            lines = "".join(read_text(source, "utf-8")).split("\n")
+        except DataError as error:
+            raise DataError(f"{str(error).partition(';')[0]}; save term lists as UTF-8") from None
+        items = [line.strip().partition("\t")[0] for line in lines]
+    else:
+        where, items = f"the list {name!r}", list(source)
+    for number, term in enumerate(items, 1):
+        if not isinstance(term, str) or len(term) > terms.MAX_LENGTH:
+            raise DataError(
+                f"{where}, line {number}: a term is a string of at most {terms.MAX_LENGTH} "
+                f"characters, not {term!r:.40}"
+            )
+    if not (found := [term for term in items if term.strip()]):
+        raise DataError(f"{where} has no terms")
+    return found

@@ -1,0 +1,107 @@
+"""The labels to train on, which may be in another tag scheme than the user's."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from crfc._arrays import Offsets
+from crfc.corpus.labels import Labelling
+from crfc.features.alignment import outermost
+from crfc.spans import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Spans, Tagset
+
+LETTERS = {BEGIN: "B", INSIDE: "I", END: "E", SINGLE: "S"}
+
+
+@dataclass(frozen=True)
+class Targets:
+    gold: Labelling
+    scheme: str | None
+    entities: Spans | None  # all of them, also those that `gold` cannot hold
+    type_names: tuple[str, ...]
+    spellings: dict[str, str]  # the user's label for each of ours that differs
+    repaired: int = 0  # gold labels that broke their scheme
+    left_out: int = 0  # entities that overlap others
+
+    @classmethod
+    def of_labels(cls, gold: Labelling) -> Self:
+        if not (tagset := Tagset.parse(gold.names)):
+            return cls(gold, None, None, (), {})
+        scheme = tagset.detect_scheme(gold.ids, gold.offsets)
+        return cls(gold, scheme, tagset.whole_spans(gold.ids, gold.offsets), tagset.type_names, {})
+
+    @classmethod
+    def of_entities(cls, spans: Spans, type_names: tuple[str, ...], offsets: Offsets) -> Self:
+        """BIOES inside. Users see BIO, unless the entities cover every token, as words do."""
+        held = outermost(spans)
+        outside = Labelling(("O",), np.zeros(offsets[-1], np.int32), offsets)
+        gold = in_bioes(outside, spans.take(held), type_names)
+        spellings = {
+            f"{ours}-{name}": f"{theirs}-{name}"
+            for name in type_names
+            for ours, theirs in ("SB", "EI")
+        }
+        tagset = Tagset.parse(gold.names)
+        return cls(
+            gold,
+            "BIOES" if tagset and tagset.can_fill("BIOES") else None,
+            spans,
+            type_names,
+            spellings if "O" in gold.names else {},
+            left_out=len(held) - int(held.sum()),
+        )
+
+    @property
+    def has_outside(self) -> bool:
+        tagset = Tagset.parse(self.gold.names)
+        return bool(tagset and (tagset.roles == OUTSIDE).any())
+
+    def legal(self) -> Self:
+        """Respell the entities that break the scheme."""
+        tagset, gold = Tagset.parse(self.gold.names), self.gold
+        if not tagset or not self.scheme:
+            return self
+        changes = tagset.repair(gold.ids, gold.offsets, self.scheme)
+        gold = gold.including(changes)
+        for label, tokens in changes.items():
+            gold.ids[tokens] = gold.names.index(label)
+        return replace(self, gold=gold, repaired=self.repaired + sum(map(len, changes.values())))
+
+    def with_marked_ends(self) -> Self:
+        """BIOES inside, which tells the model where entities end.
+
+        IOB1 stays as it is: its B depends on the token before, so marginals could not be mapped.
+        """
+        legal = self.legal()
+        tagset = Tagset.parse(legal.gold.names)
+        if not tagset or not self.entities or self.scheme in (None, "BIOES", "IOB1"):
+            return legal
+        gold = in_bioes(legal.gold, self.entities, self.type_names)
+        inner = Tagset.parse(gold.names)
+        if self.gold.choices or not inner or not inner.can_fill("BIOES"):
+            return legal
+        single, first, last = SCHEMES[self.scheme or ""]
+        spellings = {
+            inner_label(ours, name): tagset.respell(int(np.argmax(tagset.types == number)), theirs)
+            for number, name in enumerate(tagset.type_names)
+            for ours, theirs in ((SINGLE, single), (BEGIN, first), (INSIDE, INSIDE), (END, last))
+        }
+        return replace(legal, gold=gold, scheme="BIOES", spellings=spellings)
+
+
+def inner_label(role: int, type_name: str) -> str:
+    return f"{LETTERS[role]}-{type_name}" if type_name else LETTERS[role]
+
+
+def in_bioes(background: Labelling, spans: Spans, type_names: tuple[str, ...]) -> Labelling:
+    """Write the spans over a labelling, keeping only the labels that then occur."""
+    names = [
+        inner_label(role, name) for name in type_names for role in (SINGLE, BEGIN, INSIDE, END)
+    ]
+    spellings = np.full((len(type_names), 5), -1, np.int32)
+    spellings[:, :4] = np.arange(len(names)).reshape(-1, 4) + len(background.names)
+    painted = spans.paint(background.offsets, spellings, -1)
+    both = background._replace(
+        names=(*background.names, *names), ids=np.where(painted < 0, background.ids, painted)
+    )
+    return both.including(()).take(np.arange(len(background.offsets) - 1))
