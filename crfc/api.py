@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from crfc._parallel import Threads
 from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
-from crfc.evaluation.scores import Evaluation, TestSet
+from crfc.evaluation.scores import Evaluation
+from crfc.evaluation.testset import TestSet
 from crfc.features.template import Template
 from crfc.storage.format import Source
 from crfc.tagger import Tagger, model_of

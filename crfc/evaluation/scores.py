@@ -1,47 +1,24 @@
-"""Entity-level precision, recall and F1, as conlleval counts them, and token accuracy."""
+"""The result of an evaluation: scores as conlleval counts them, and their analysis on demand."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
-from crfc._arrays import Ids
-from crfc.corpus.corpus import Corpus, inputs_of, labelling_of
-from crfc.corpus.labels import Labelling
-from crfc.errors import DataError
-from crfc.inference import Inference
-from crfc.model import Model
-from crfc.spans import Spans, Tagset
+from crfc._arrays import Array, Flags
+from crfc.evaluation.counts import Intervals, Score, bootstrap
+from crfc.evaluation.matching import Found, Lazy, Matching
+from crfc.evaluation.mistakes import KINDS, Confusion, Kind, Mistake, Pair, confusion_of, pair_up
 
-
-@dataclass(frozen=True)
-class Score:
-    """Counts of entities. One is correct if its start, its end and its type all are."""
-
-    correct: int
-    predicted: int
-    gold: int
-
-    @property
-    def precision(self) -> float:
-        return self.correct / max(self.predicted, 1)
-
-    @property
-    def recall(self) -> float:
-        return self.correct / max(self.gold, 1)
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.correct / max(self.predicted + self.gold, 1)
-
-    def to_dict(self) -> dict[str, Any]:
-        names = ("precision", "recall", "f1", "correct", "predicted", "gold")
-        return {name: getattr(self, name) for name in names}
+__all__ = ["Evaluation", "Found", "Score"]
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Score):
-    """Micro-averaged scores, as fractions. `str()` gives a table.
+    """Micro-averaged scores, as fractions. `str()` gives a table and `html()` a report.
 
     If the labels do not mark entities, each token counts as one, so F1 equals accuracy.
     """
@@ -50,93 +27,170 @@ class Evaluation(Score):
     tokens: int
     has_entities: bool
     per_type: dict[str, Score]
+    _matching: Matching = field(compare=False)
+    _known: Lazy[set[str]] | None = field(compare=False)
+    _history: tuple[tuple[float, float | None], ...] = field(compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        gold: Found,
+        predicted: Found,
+        type_names: Sequence[str],
+        *,
+        accuracy: float,
+        tokens: int,
+        has_entities: bool,
+        sequences: Callable[[], list[str | list[str]]],
+        joiner: str,
+        known: Callable[[], set[str]] | None = None,
+        history: Sequence[tuple[float, float | None]] = (),
+    ) -> Self:
+        """Count now and analyse later, because early stopping calls this on every pass.
+
+        `sequences` gives each as raw text or as tokens, which `joiner` joins. `known` gives the
+        entity texts of the training data. `history` is the objective and dev score of each pass.
+        """
+        matching = Matching.of(gold, predicted, tuple(type_names), sequences, joiner)
+        counts = tally(matching, gold.types, predicted.types, len(type_names))
+        rows = zip(type_names, counts.tolist(), strict=True)
+        correct, found, expected = counts.sum(axis=0).tolist()
+        return cls(
+            correct,
+            found,
+            expected,
+            accuracy,
+            tokens,
+            has_entities,
+            {name: Score(*row) for name, row in rows if any(row)},
+            matching,
+            Lazy(known) if known else None,
+            tuple(history),
+        )
+
+    @cached_property
+    def errors(self) -> list[Mistake]:
+        """In the order of the text. Each wrong entity, gold or predicted, is in exactly one."""
+        return [pair.describe(self._matching) for pair in self._pairs]
+
+    @cached_property
+    def error_counts(self) -> dict[Kind, int]:
+        counts = Counter(pair.kind for pair in self._pairs)
+        return {kind: counts[kind] for kind in KINDS}
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        """Counts of (gold type, predicted type) on one span. None: that side lacks the span."""
+        return confusion_of(self._matching, self._pairs)
+
+    @property
+    def seen(self) -> Score | None:
+        """Of entities whose text is an entity in the training data. None without that data."""
+        return self._groups.get("seen")
+
+    @property
+    def unseen(self) -> Score | None:
+        return self._groups.get("unseen")
+
+    @property
+    def outermost(self) -> Score | None:
+        """Of entities that lie within no longer one. None if nothing is nested."""
+        return self._groups.get("outermost")
+
+    @property
+    def inner(self) -> Score | None:
+        return self._groups.get("inner")
+
+    def interval(self, level: float = 0.95, samples: int = 1000, seed: int = 0) -> Intervals:
+        """Bootstrap intervals of precision, recall and F1, from resampling whole sequences."""
+        matching = self._matching
+        gold, predicted = matching.gold.found.sequences, matching.predicted.found.sequences
+        counts = tally(matching, gold, predicted, len(matching.sequences()))
+        return bootstrap(counts, level, samples, seed)
+
+    def html(self) -> str:
+        """A self-contained page with the scores, confusions, training curve and errors."""
+        from crfc.evaluation.report import page  # which `import crfc` need not pay for
+
+        return page(
+            self,
+            self._intervals,
+            self._groups,
+            self._history,
+            self._matching,
+            self._pairs,
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        per_type = {name: score.to_dict() for name, score in self.per_type.items()}
-        totals = {"accuracy": self.accuracy, **super().to_dict(), "tokens": self.tokens}
-        return {**totals, "per_type": per_type}
+        groups = dict.fromkeys(("seen", "unseen", "outermost", "inner")) | {
+            name: score.to_dict() for name, score in self._groups.items()
+        }
+        return {
+            "accuracy": self.accuracy,
+            **super().to_dict(),
+            "tokens": self.tokens,
+            "f1_interval": list(self._intervals.f1) if self._intervals else None,
+            "error_counts": dict(self.error_counts),
+            **groups,
+            "per_type": {name: score.to_dict() for name, score in self.per_type.items()},
+        }
 
     def __repr__(self) -> str:
         names = ("accuracy", "precision", "recall", "f1")
         return f"Evaluation({', '.join(f'{name}={getattr(self, name):.4f}' for name in names)})"
 
     def __str__(self) -> str:
+        rows = [] if "" in self.per_type else list(self.per_type.items())
+        rows += [(f"({name})", score) for name, score in {"all": self, **self._groups}.items()]
         # Names go last, where their width on screen cannot upset the columns.
-        rows = (
-            [*self.per_type.items(), ("(all)", self)]
-            if "" not in self.per_type
-            else [("(all)", self)]
-        )
         lines = [
-            f"{100 * score.precision:9.2f}{100 * score.recall:8.2f}{100 * score.f1:8.2f}"
-            f"{score.gold:9}{score.predicted:11}  {name}"
-            for name, score in rows
+            f"precision  recall      F1     gold  predicted  "
+            f"{'type' if self.has_entities else 'label'}",
+            *(
+                f"{100 * score.precision:9.2f}{100 * score.recall:8.2f}{100 * score.f1:8.2f}"
+                f"{score.gold:9}{score.predicted:11}  {name}"
+                for name, score in rows
+            ),
+            "",
         ]
-        heading = f"precision  recall      F1     gold  predicted  {'type' if self.has_entities else 'label'}"
-        summary = f"accuracy {100 * self.accuracy:.2f}% of {self.tokens:,} tokens"
-        return "\n".join([heading, *lines, "", summary])
-
-
-class TestSet:
-    """Fully labelled data to score models on."""
-
-    def __init__(self, corpus: Corpus) -> None:
-        self._source, self._inputs, self._gold = (
-            corpus.source,
-            inputs_of(corpus),
-            labelling_of(corpus),
-        )
-        if not self._gold.names:
-            raise DataError(f"{corpus.source} has no labelled tokens to score")
-        if self._gold.choices:
-            raise DataError(f"{corpus.source} is partly labelled, and scoring needs every label")
-
-    def evaluate(self, model: Model) -> Evaluation:
-        inference, gold = Inference(model), self._gold
-        try:
-            predicted, offsets = inference.paths(self._inputs)
-            gold.check_lengths(offsets)
-        except DataError as error:
-            raise DataError(f"{self._source}, beside its labels: {error}") from None
-        if set(gold.names).isdisjoint(inference.labels):
-            raise DataError(
-                f"{self._source} has none of the model's labels: it has {gold.names[0]!r} and the "
-                f"model {inference.labels[0]!r}; is the label in another column (--label-column)?"
+        if self._intervals:
+            low, high = self._intervals.f1
+            lines.append(
+                f"F1 {100 * self.f1:.2f}, 95% interval {100 * low:.2f} to {100 * high:.2f}"
             )
-        return compare(gold, inference.labels, predicted)
+        if self.has_entities:
+            counts = (f"{count:,} {kind}" for kind, count in self.error_counts.items())
+            lines.append(f"errors: {', '.join(counts)}")
+        return "\n".join([*lines, f"accuracy {100 * self.accuracy:.2f}% of {self.tokens:,} tokens"])
 
-    def f1(self, model: Model) -> float:
-        return self.evaluate(model).f1
+    @cached_property
+    def _pairs(self) -> list[Pair]:
+        return pair_up(self._matching)
+
+    @cached_property
+    def _intervals(self) -> Intervals | None:
+        """Resampling one sequence would claim a certainty that is not there."""
+        return self.interval() if len(self._matching.sequences()) > 1 else None
+
+    @cached_property
+    def _groups(self) -> dict[str, Score]:
+        matching, groups = self._matching, {}
+        if self._known:
+            sides = (matching.gold, matching.predicted)
+            gold, predicted = (matching.has_text_in(side, self._known()) for side in sides)
+            groups["seen"], groups["unseen"] = split(matching, ~gold, ~predicted)
+        gold, predicted = matching.inner()
+        if gold.any() or predicted.any():
+            groups["outermost"], groups["inner"] = split(matching, gold, predicted)
+        return groups
 
 
-def compare(gold: Labelling, predicted_names: tuple[str, ...], predicted: Ids) -> Evaluation:
-    names = sorted({*gold.names, *predicted_names})
-    numbers = {name: number for number, name in enumerate(names)}
-    wanted = np.array([numbers[name] for name in gold.names], np.int32)[gold.ids]
-    got = np.array([numbers[name] for name in predicted_names], np.int32)[predicted]
+def tally(matching: Matching, gold: Array, predicted: Array, groups: int) -> Array:
+    """A row of (correct, predicted, gold) for each group, given the group of each entity."""
+    columns = (gold[matching.gold.correct], predicted, gold)
+    return np.column_stack([np.bincount(column, minlength=groups) for column in columns])
 
-    if tagset := Tagset.parse(names):
-        types = tagset.type_names
-        wanted_spans, got_spans = (
-            tagset.spans(wanted, gold.offsets),
-            tagset.spans(got, gold.offsets),
-        )
-    else:
-        types, tokens = tuple(names), np.arange(len(wanted))
-        wanted_spans, got_spans = Spans(tokens, tokens + 1, wanted), Spans(tokens, tokens + 1, got)
-    _, i, j = np.intersect1d(wanted_spans.starts, got_spans.starts, True, True)
-    same = (wanted_spans.ends[i] == got_spans.ends[j]) & (
-        wanted_spans.types[i] == got_spans.types[j]
-    )
-    counts = np.array(
-        [
-            np.bincount(found, minlength=len(types))
-            for found in (got_spans.types[j[same]], got_spans.types, wanted_spans.types)
-        ]
-    )
-    per_type = {
-        name: Score(*row) for name, row in zip(types, counts.T.tolist(), strict=True) if any(row)
-    }
-    correct, found, expected = counts.sum(axis=1).tolist()
-    accuracy = float(np.mean(wanted == got))
-    return Evaluation(correct, found, expected, accuracy, len(wanted), bool(tagset), per_type)
+
+def split(matching: Matching, gold: Flags, predicted: Flags) -> list[Score]:
+    """The score of the entities that are not flagged, and of those that are."""
+    return [Score(*row) for row in tally(matching, gold, predicted, 2).tolist()]

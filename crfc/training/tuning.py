@@ -11,7 +11,7 @@ from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.corpus.corpus import Corpus, take
 from crfc.errors import Error
-from crfc.evaluation.scores import TestSet
+from crfc.evaluation.testset import TestSet
 from crfc.model import Model
 from crfc.training.dataset import Dataset
 from crfc.training.problem import Penalty, Problem

@@ -1,0 +1,141 @@
+"""Gold and predicted entities side by side: which are correct, and what they say."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from crfc._arrays import Flags, Floats, Ids, Offsets, offsets_of
+from crfc.spans import Entity
+
+T = TypeVar("T")
+
+
+class Found(NamedTuple):
+    """Entities as parallel arrays, in any order. They may nest or cross, but not repeat.
+
+    Starts and ends count within the sequence, as those of an `Entity` do.
+    """
+
+    sequences: Offsets
+    starts: Offsets
+    ends: Offsets
+    types: Ids
+    probabilities: Floats | None = None
+
+
+class Lazy(Generic[T]):
+    """A value computed on first use. It pickles as the value, since closures do not pickle."""
+
+    def __init__(self, compute: Callable[[], T]) -> None:
+        self._compute: Callable[[], T] | None = compute
+
+    def __call__(self) -> T:
+        if compute := self._compute:
+            self._value, self._compute = compute(), None
+        return self._value
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_value": self(), "_compute": None}
+
+
+@dataclass(frozen=True)
+class Side:
+    """The gold or the predicted entities.
+
+    `starts` and `ends` lay all sequences end to end, the same way on both sides, so that
+    entities can be compared without regard to their sequence.
+    """
+
+    found: Found
+    starts: Offsets
+    ends: Offsets
+    twins: Offsets  # the same entity on the other side, or -1
+
+    @property
+    def correct(self) -> Flags:
+        return self.twins >= 0
+
+    def in_order(self, chosen: Flags) -> Offsets:
+        """The chosen entities by start, the longest first, then by type."""
+        some = np.flatnonzero(chosen)
+        return some[np.lexsort((self.found.types[some], -self.ends[some], self.starts[some]))]
+
+
+@dataclass(frozen=True)
+class Matching:
+    gold: Side
+    predicted: Side
+    type_names: tuple[str, ...]
+    sequences: Lazy[list[str | list[str]]]
+    joiner: str
+
+    @classmethod
+    def of(
+        cls,
+        gold: Found,
+        predicted: Found,
+        type_names: tuple[str, ...],
+        sequences: Callable[[], list[str | list[str]]],
+        joiner: str,
+    ) -> Self:
+        numbers, starts, ends, types = np.hstack([gold[:4], predicted[:4]])
+        extents = np.zeros(numbers.max(initial=0) + 1, np.int64)
+        np.maximum.at(extents, numbers, ends)
+        shifts = offsets_of(extents)[numbers]
+        starts, ends = starts + shifts, ends + shifts
+
+        # The sort is stable, so a gold entity comes directly before its twin.
+        tails = ends * len(type_names) + types
+        order = np.lexsort((tails, starts))
+        same = (np.diff(starts[order]) == 0) & (np.diff(tails[order]) == 0)
+        in_gold, in_predicted = order[:-1][same], order[1:][same]
+        split = len(gold.starts)
+        twins = np.full(len(starts), -1, np.int64)
+        twins[in_gold], twins[in_predicted] = in_predicted - split, in_gold
+        return cls(
+            Side(gold, starts[:split], ends[:split], twins[:split]),
+            Side(predicted, starts[split:], ends[split:], twins[split:]),
+            type_names,
+            Lazy(sequences),
+            joiner,
+        )
+
+    def text(self, sequence: int, start: int, end: int) -> str:
+        piece = self.sequences()[sequence][start:end]
+        return piece if isinstance(piece, str) else self.joiner.join(piece)
+
+    def entity(self, side: Side, index: int) -> Entity:
+        sequences, starts, ends, types, probabilities = side.found
+        start, end = int(starts[index]), int(ends[index])
+        text = self.text(int(sequences[index]), start, end)
+        probability = 1.0 if probabilities is None else float(probabilities[index])
+        return Entity(start, end, self.type_names[types[index]], text, probability)
+
+    def has_text_in(self, side: Side, texts: set[str]) -> Flags:
+        places = zip(*(column.tolist() for column in side.found[:3]), strict=True)
+        return np.fromiter((self.text(*place) in texts for place in places), bool)
+
+    def inner(self) -> tuple[Flags, Flags]:
+        """Which gold and which predicted entities are inner.
+
+        A correct prediction follows its gold twin, so that recall is exact even when the entity
+        around it was missed.
+        """
+        gold, predicted = enclosed(self.gold), enclosed(self.predicted)
+        correct = self.predicted.correct
+        predicted[correct] = gold[self.predicted.twins[correct]]
+        return gold, predicted
+
+
+def enclosed(side: Side) -> Flags:
+    """Whether each entity lies within a longer one."""
+    order = side.in_order(np.ones(len(side.starts), bool))
+    starts, ends = side.starts[order], side.ends[order]
+    # Entities that share a span do not enclose each other: all take the answer of the first.
+    is_first = (np.diff(starts, prepend=-1) != 0) | (np.diff(ends, prepend=-1) != 0)
+    reach_before = np.maximum.accumulate(np.concatenate([[-1], ends]))[:-1]
+    result = np.empty(len(order), bool)
+    result[order] = (reach_before >= ends)[is_first][np.cumsum(is_first) - 1]
+    return result
