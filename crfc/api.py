@@ -13,7 +13,7 @@ from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation
 from crfc.evaluation.testset import TestSet
-from crfc.features.template import Template
+from crfc.features.dictionary import TermLists
 from crfc.storage.format import Source
 from crfc.tagger import Tagger, model_of
 from crfc.training.dataset import Extraction, sequence_weights
@@ -99,10 +99,16 @@ def train(
         return Tagger(*run.result())
 
 
-def evaluate(tagger: Tagger, data: Data, labels: Iterable[Any] | None = None) -> Evaluation:
-    """Tag labelled data (a Corpus, a path, or sequences and labels) and score the result."""
+def evaluate(
+    tagger: Tagger, data: Data, labels: Iterable[Any] | None = None, *, train: Data | None = None
+) -> Evaluation:
+    """Tag labelled data (a Corpus, a path, or sequences and labels) and score the result.
+
+    With the training data as `train`, seen and unseen entities are also scored apart.
+    """
     model = model_of(tagger)
-    return TestSet(as_corpus(data, labels, model.label_fields)).evaluate(model)
+    known = None if train is None else as_corpus(train, None, model.label_fields)
+    return TestSet(as_corpus(data, labels, model.label_fields)).evaluate(model, known)
 
 
 @dataclass(frozen=True)

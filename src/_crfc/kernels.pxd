@@ -48,6 +48,10 @@ cdef struct Transitions:
     float* factor  # HEADROOM * exp(score - largest), so that its products stay normal floats
     float* score_into  # the transposes, when one matrix serves every position
     float* factor_into
+    # In that case each row's and then each column's maximum is taken out of `factor` too, and
+    # added to the scores of the tokens that a transition leaves and enters.
+    float* leaving
+    float* entering
     Py_ssize_t step  # floats from the matrix into token t to the one into t + 1; 0 if shared
     double shift  # the largest score of the shared matrix, or the sum of each matrix's
 

@@ -41,29 +41,52 @@ cdef void pad_matrix(const float* scores, Py_ssize_t labels, float* out) noexcep
             out[i * stride + j] = -INFINITY
 
 
+cdef float finite_maximum(const float* values, Py_ssize_t step, Py_ssize_t count) noexcept nogil:
+    """0 if all are -inf."""
+    cdef float top = -INFINITY
+    cdef Py_ssize_t k
+    for k in range(count):
+        top = max(top, values[k * step])
+    return top if top > -INFINITY else 0
+
+
 @cython.final
 cdef class Matrix:
-    """One transition matrix for every position, in the four forms that the kernels read."""
+    """One transition matrix for every position, in the forms that the kernels read."""
 
     def __cinit__(self, Py_ssize_t labels):
-        cdef Py_ssize_t k, size = labels * padded(labels)
+        cdef Py_ssize_t k, stride = padded(labels), size = labels * stride
         self.labels = labels
         self.memory = Buffer()
-        cdef float* start = <float*>self.memory.extend(4 * size * sizeof(float))
+        cdef float* start = <float*>self.memory.extend((4 * size + 2 * stride) * sizeof(float))
         self.transitions = Transitions(start, start + size, start + 2 * size, start + 3 * size,
-                                       0, 0)
-        for k in range(size):
-            self.transitions.score_into[k] = -INFINITY
+                                       start + 4 * size, start + 4 * size + stride, 0, 0)
+        for k in range(4 * size + 2 * stride):
+            start[k] = -INFINITY
 
     cdef void set(self, const float* scores) noexcept nogil:
+        """Balancing keeps the likely transitions near 1, however large an unlikely one is."""
         cdef Py_ssize_t i, j, L = self.labels, S = padded(self.labels)
         cdef Transitions* matrix = &self.transitions
+        cdef float shift = finite_maximum(scores, 1, L * L)
+        cdef float* balanced = matrix.factor
         pad_matrix(scores, L, matrix.score)
         for i in range(L):
+            matrix.leaving[i] = finite_maximum(scores + i * L, 1, L)
             for j in range(L):
+                balanced[i * S + j] = scores[i * L + j] - matrix.leaving[i]
+            matrix.leaving[i] -= shift
+        for j in range(L):
+            matrix.entering[j] = finite_maximum(balanced + j, S, L)
+            for i in range(L):
+                balanced[i * S + j] -= matrix.entering[j]
+                matrix.factor_into[j * S + i] = balanced[i * S + j]
                 matrix.score_into[j * S + i] = scores[i * L + j]
-        matrix.shift = kernels.exponentiate(matrix.score, matrix.factor, L * S)
-        kernels.exponentiate(matrix.score_into, matrix.factor_into, L * S)
+            for i in range(L, S):
+                balanced[j * S + i] = matrix.factor_into[j * S + i] = -INFINITY
+        matrix.shift = shift
+        kernels.exponentiate(balanced, matrix.factor, L * S)
+        kernels.exponentiate(matrix.factor_into, matrix.factor_into, L * S)
 
 
 @cython.final
@@ -90,7 +113,8 @@ cdef class Lattice:
         else:
             start = <float*>self.edge_memory.reserve(
                 (1 + self.summing) * length * step * sizeof(float))
-            chain.transitions = Transitions(start, start + length * step, NULL, NULL, step, 0)
+            chain.transitions = Transitions(start, start + length * step, NULL, NULL, NULL, NULL,
+                                            step, 0)
             self.edge_scores = start  # no transition leads into token 0
         return 0
 

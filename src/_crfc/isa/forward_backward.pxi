@@ -86,6 +86,21 @@ cdef float exponentiate(const float* score, float* factor, Py_ssize_t size) noex
     return largest if largest > -INFINITY else 0  # all are forbidden, and M is zero
 
 
+cdef inline float set_emission(Chain* chain, Py_ssize_t t) noexcept nogil:
+    """Set e[t], and return the maximum that was subtracted."""
+    cdef Py_ssize_t v, S = chain.stride
+    cdef float* emission = chain.emission + t * S
+    cdef vec score
+    for v in range(vectors_in(S)):
+        score = v_load(chain.state + t * S + v * LANES)
+        if chain.transitions.step == 0 and t > 0:
+            score = v_add(score, v_load(chain.transitions.entering + v * LANES))
+        if chain.transitions.step == 0 and t < chain.length - 1:
+            score = v_add(score, v_load(chain.transitions.leaving + v * LANES))
+        v_store(emission + v * LANES, score)
+    return exp_below_largest(emission, emission, S, 1)
+
+
 cdef inline float sum_of(const float* row, Py_ssize_t size) noexcept nogil:
     cdef vec total = v_load(row)
     cdef Py_ssize_t v
@@ -173,7 +188,7 @@ cdef bint forward_backward(Chain* chain, double* log_z) noexcept nogil:
     cdef float z
     cdef vec scale, pair_scale
     for t in range(T):
-        total += exp_below_largest(chain.state + t * S, chain.emission + t * S, S, 1)
+        total += set_emission(chain, t)
     recurse(chain)
     for t in range(T):
         z = dot(alpha + t * S, marginal + t * S, S)
