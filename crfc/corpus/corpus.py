@@ -36,6 +36,7 @@ class Corpus:
         self.source = source
         self.label_fields = label_fields  # of a CoNLL-U file, such as "UPOS+FEATS"
         self.places = places  # where each sequence came from, such as "notes.jsonl, line 7"
+        self.notes: list[str] = []  # what the reader merged, skipped or moved, with counts
 
     @property
     def sequences(self) -> list[Any]:

@@ -2,18 +2,28 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from _crfc.text import Cells
-from crfc.corpus import columns, conllu
-from crfc.corpus.corpus import Corpus, Tokens
+from crfc.corpus import columns, conllu, formats
+from crfc.corpus.annotations import brat, exports, lines, words
+from crfc.corpus.annotations.units import OFFSETS
+from crfc.corpus.corpus import Corpus, Tokens, inputs_of
+from crfc.corpus.findings import BAD_SPANS, Findings
 from crfc.corpus.labels import Labelling
+from crfc.corpus.salvage import salvage
 from crfc.corpus.text import Path, name_of, read_text, utf8
 from crfc.errors import DataError, Error
 
-FORMATS = ("columns", "conllu")
+FORMATS = ("columns", "conllu", "json", "jsonl", "brat", "tagged", "segmented", "text")
+TASKS = ("pos", "segment")
+NAME_THE_FORMAT = (
+    "pass --format segmented if each line is a sentence with spaces between its words, or "
+    "--format columns if each is a token and its label (format= in Python)"
+)
 
 Data = Corpus | Path | Iterable[Tokens]
 LabelColumn = int | str | Sequence[int | str] | None
@@ -25,38 +35,145 @@ def read(
     format: str | None = None,
     encoding: str = "utf-8",
     label_column: LabelColumn = "auto",
+    task: str | None = None,
+    bad_spans: str = "error",
+    annotator: str | int | None = None,
+    offsets: str | None = None,
 ) -> Corpus:
-    """Read a data file; "-" is standard input.
+    """Read a data file or a brat folder; "-" is standard input.
 
-    `format` is "columns" or "conllu", by default according to the file's extension.
+    With spans, a sequence is a raw text or token rows, and its labels are a list of `Entity`.
+    The corpus's `notes` count whatever was merged, skipped or moved.
 
-    In a column file the label is the last column, or the one that `label_column` numbers from 0.
-    The others, in their order, make up the rows of the sequences. In CoNLL-U the label is UPOS,
-    or the fields that `label_column` names, such as "UPOS+FEATS". None means no labels.
+    Parameters
+    ----------
+    format
+        "columns", "conllu", "json" (JSON Lines too), "brat", "tagged" (word/TAG), "segmented" or
+        "text". The last two must be named; the others are recognised.
+    label_column
+        In a column file the label is the last column, or the one that this numbers from 0. The
+        others, in their order, make up the rows of the sequences. In CoNLL-U the label is UPOS,
+        or the fields named, such as "UPOS+FEATS". In any format, None means no labels.
+    task
+        "segment" takes the words of word/TAG text as the entities, and drops the tags.
+    bad_spans
+        For a malformed or misaligned span: "error", "skip", or "snap" it to its quoted text.
+    annotator
+        Whose Label Studio annotations to take, by id or address.
+    offsets
+        "code-points" or "utf-16", where no quoted text shows what the offsets count.
     """
-    source, format = name_of(path), format_of(path, format)
-    text, fields = "".join([*read_text(path, encoding), "\n"]), None
+    findings = Findings(choice("bad_spans", bad_spans, BAD_SPANS))
+    corpus = read_with(findings, path, format, encoding, label_column, task, annotator, offsets)
+    corpus.notes = findings.notes()
+    return corpus
+
+
+def read_with(
+    findings: Findings,
+    path: Path,
+    format: str | None,
+    encoding: str,
+    label_column: LabelColumn,
+    task: str | None,
+    annotator: str | int | None,
+    offsets: str | None,
+) -> Corpus:
+    """`read`, reporting to `findings`."""
+    segment = task is not None and choice("task", task, TASKS) == "segment"
+    offsets = None if offsets is None else choice("offsets", offsets, OFFSETS)
+    source, format, labelled = name_of(path), declared(path, format), label_column is not None
+    text = "" if format == "brat" else "".join(read_text(path, encoding))
+    if format is None:
+        format = formats.by_content(text)
+        if format == "columns" and labelled and formats.may_be_segmented(text):
+            if not segment:
+                raise doubt(text, source, label_column)
+            format = "segmented"
+    if format in ("columns", "conllu"):
+        return read_table(text, source, format, label_column, findings)
+    if label_column not in ("auto", None):
+        raise Error(f"a label column cannot apply to {source}, whose format is {format}")
+    if format == "json":
+        return exports.read_json(
+            text, source, findings, labelled=labelled, annotator=annotator, offsets=offsets
+        )
+    if format == "text":
+        texts = list(lines([text]))
+        places = [f"{source}, line {number + 1}" for number in range(len(texts))]
+        return Corpus(texts, None, source, places=places)
+    if format == "brat":
+        corpus = brat.read_brat(path, encoding, findings, offsets)
+    elif format == "tagged":
+        corpus = words.read_tagged(text, source, findings, segment)
+    else:
+        corpus = words.read_segmented(text, source)
+    return corpus if labelled else Corpus(inputs_of(corpus), None, source, places=corpus.places)
+
+
+def doubt(text: str, source: str, label_column: LabelColumn) -> DataError:
+    """Names the first bad row if there is one, as this may be a damaged column file."""
+    try:
+        read_table(text, source, "columns", label_column, Findings())
+    except DataError as error:
+        return DataError(f"{error}; {NAME_THE_FORMAT}")
+    return DataError(f"{source} could be columns or segmented text; {NAME_THE_FORMAT}")
+
+
+def read_table(
+    text: str, source: str, format: str, label_column: LabelColumn, findings: Findings
+) -> Corpus:
+    text, fields, places = text + "\n", None, None
     if format == "conllu":
         fields = conllu.label_fields("UPOS" if label_column in ("auto", None) else label_column)
-        cells, column = conllu.Block(utf8(text), source, 1, fields).parse(), 1
+    else:
+        (block,) = columns.blocks([text], source)
+
+    def parse(rows: str, first_line: int) -> Cells:
+        if fields:
+            return conllu.Block(utf8(rows), source, first_line, fields).parse()
+        return replace(block, text=rows, first_line=first_line).parse()[0]
+
+    if findings.keep_going:
+        text, places = salvage(text, source, parse, findings)
+    cells = parse(text, 1)
+    if places and len(places) != cells.sequences:  # a CoNLL-U sentence can be all comments
+        places = None
+    if fields:
+        column = 1
         if label_column is None:
             return Corpus(without_column(cells, column), None, source)
     else:
-        (block,) = columns.blocks([text], source)
-        cells, _ = block.parse()
         if label_column is None or not cells.tokens:
             return Corpus(cells, None if label_column is None else [], source)
         column = block.label_index(-1 if label_column == "auto" else label_column)
     labels = Labelling.of_column(cells, column)
-    return Corpus(without_column(cells, column), labels, source, fields)
+    return Corpus(without_column(cells, column), labels, source, fields, places)
 
 
-def format_of(path: Path, format: str | None) -> str:
+def format_of(path: Path, format: str | None, encoding: str = "utf-8") -> str:
+    """Looks inside a regular file only, so standard input and pipes stay unread."""
+    if known := declared(path, format):
+        return known
+    if path == "-" or not os.path.isfile(path):
+        return "columns"
+    try:
+        return formats.by_content(next(read_text(path, encoding)))
+    except DataError:  # for the reader to report, in the encoding that it is given
+        return "columns"
+
+
+def declared(path: Path, format: str | None) -> str | None:
+    """The format that the user or the file's name states."""
     if format is None:
-        return "conllu" if os.fspath(path).lower().endswith(".conllu") else "columns"
-    if str(format).lower() not in FORMATS:
-        raise Error(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
-    return format.lower()
+        return formats.by_name(path)
+    return choice("format", format, FORMATS).replace("jsonl", "json")
+
+
+def choice(option: str, value: object, choices: Sequence[str]) -> str:
+    if str(value).lower() not in choices:
+        raise Error(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
+    return str(value).lower()
 
 
 def without_column(cells: Cells, column: int) -> Cells:
@@ -82,4 +199,4 @@ def as_corpus(
 
 def usual_label_column(path: Path, format: str | None, label_fields: str | None) -> str:
     """In a CoNLL-U file, look for labels in the fields that the model was trained on."""
-    return label_fields if label_fields and format_of(path, format) == "conllu" else "auto"
+    return label_fields if label_fields and declared(path, format) == "conllu" else "auto"

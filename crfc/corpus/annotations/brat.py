@@ -1,0 +1,93 @@
+"""brat standoff: NAME.txt holds a text, and NAME.ann its annotations."""
+
+import errno
+import os
+import re
+from itertools import pairwise
+from pathlib import Path as FilePath
+
+from crfc.corpus.annotations.alignment import Document, Span, align
+from crfc.corpus.annotations.exports import corpus_of
+from crfc.corpus.annotations.values import lines
+from crfc.corpus.corpus import Corpus
+from crfc.corpus.findings import Findings, shown
+from crfc.corpus.text import Path, read_text, wrong_encoding
+from crfc.errors import DataError
+
+TEXT_BOUND = re.compile(
+    r"T\S*\s+(?P<label>\S+) +(?P<ranges>\d{1,18} +\d{1,18}(?: *; *\d{1,18} +\d{1,18})*)"
+    r"(?:(?: *\t| )(?P<quote>.*))?",
+    re.ASCII,
+)
+OTHER_ANNOTATION = re.compile(r"(?:[REAMN]\d\S*\s|[#*])")
+LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
+
+
+def read_brat(path: Path, encoding: str, findings: Findings, offsets: str | None) -> Corpus:
+    """A folder with its subfolders, or either file of one document."""
+    documents = []
+    for standoff in standoff_files(FilePath(path), findings):
+        text_file = standoff.with_suffix(".txt")
+        standoff_lines = list(lines(read_text(standoff, encoding)))
+        if not text_file.is_file():
+            findings.error("malformed", str(standoff), f"its text, {text_file.name}, is missing")
+            continue
+        text = exact_text(text_file, encoding)
+        spans = [
+            span
+            for number, line in enumerate(standoff_lines, 1)
+            if (span := span_of(line, text, f"{standoff}, line {number}", findings))
+        ]
+        findings.tallies["documents kept with an empty .ann file"] += not any(standoff_lines)
+        documents.append(Document(str(standoff), text, spans, offsets))
+    return corpus_of(documents, align(documents, findings), os.fspath(path))
+
+
+def standoff_files(path: FilePath, findings: Findings) -> list[FilePath]:
+    if str(path) == "-":
+        raise DataError("brat cannot come from standard input; name its folder or .ann file")
+    if not path.exists():
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    if not path.is_dir():
+        return [path if path.suffix.lower() == ".ann" else path.with_suffix(".ann")]
+    # Hidden files include the "._NAME.ann" that macOS leaves in archives.
+    if not (found := sorted(path.rglob("[!.]*.ann"))):
+        raise DataError(f"{path} is a folder with no brat .ann files; name a data file")
+    for text_file in sorted(path.rglob("[!.]*.txt")):
+        if not text_file.with_suffix(".ann").exists():
+            findings.warn("unannotated", str(text_file), "there is no .ann file; left out")
+    return found
+
+
+def exact_text(path: FilePath, encoding: str) -> str:
+    """With its CRLF and byte order mark, which the offsets count."""
+    data = path.read_bytes()
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise wrong_encoding(path, line, encoding) from None
+
+
+def span_of(line: str, text: str, place: str, findings: Findings) -> Span | None:
+    if not line.strip():
+        return None
+    if OTHER_ANNOTATION.match(line):
+        findings.tallies["relations, events, attributes and comments ignored"] += 1
+        return None
+    if not (match := TEXT_BOUND.fullmatch(line)):
+        cause = f"expected an id, a tab, LABEL START END, a tab and the text, not {shown(line)}"
+        findings.bad_span("malformed", place, cause)
+        return None
+    offsets = list(map(int, re.findall(r"\d+", match["ranges"])))
+    span = Span(offsets[0], offsets[-1], match["label"], match["quote"] or None, place=place)
+    if len(offsets) == 2:
+        return span
+    # brat itself cuts a span into fragments at each line break.
+    parts = [text[start:end] for start, end in pairwise(offsets)]
+    if all(map(LINE_BREAK.fullmatch, parts[1::2])):
+        confirmed = span.quote == " ".join(parts[::2])
+        return span._replace(quote="".join(parts)) if confirmed else span
+    cause = f"the span {match['ranges']} {shown(span.label)} is discontinuous"
+    findings.bad_span("discontinuous", place, cause)
+    return None

@@ -1,0 +1,86 @@
+"""Text to lines, and to the objects of JSON Lines or of a JSON array."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from crfc.corpus.findings import Findings, shown
+
+Record = dict[str, Any]
+
+
+class Malformed(Exception):
+    """What is wrong with a record or a span. Whoever catches it knows the place."""
+
+
+def lines(pieces: Iterable[str]) -> Iterator[str]:
+    """The lines of `read_text`'s pieces. Unlike str.splitlines, only "\\n" ends one."""
+    pending: list[str] = []
+    for piece in pieces:
+        *whole, rest = piece.split("\n")
+        if whole:
+            whole[0], pending = "".join([*pending, whole[0]]), []
+            yield from whole
+        pending.append(rest)
+    if last := "".join(pending):
+        yield last
+
+
+def objects(pieces: Iterable[str], source: str, findings: Findings) -> Iterator[tuple[str, Record]]:
+    """Each record with its place."""
+    for place, value in values(pieces, source, findings):
+        if isinstance(value, dict):
+            yield place, value
+        else:
+            expected = 'expected an object such as {"text": "...", "entities": []}'
+            findings.error("malformed", place, f"{expected}, found {shown(value)}")
+
+
+def values(pieces: Iterable[str], source: str, findings: Findings) -> Iterator[tuple[str, Any]]:
+    """JSON Lines stream. An array, or an object spread over lines, is parsed whole."""
+    remaining, started = lines(pieces), False
+    for number, line in enumerate(remaining, 1):
+        line = line.removeprefix("\ufeff")  # left by joining files
+        if not (content := line.strip()):
+            continue
+        if not started and (content[0] == "[" or content == "{"):
+            for whole in parsed("\n".join([line, *remaining]), source, number, findings):
+                for index, value in enumerate(whole if isinstance(whole, list) else [whole], 1):
+                    yield f"{source}, record {index}", value
+        else:
+            for value in parsed(line, source, number, findings):
+                yield f"{source}, line {number}", value
+        started = True
+
+
+def parsed(text: str, source: str, line: int, findings: Findings) -> list[Any]:
+    """The one value, or none after an error."""
+    try:
+        return [json.loads(text)]
+    except json.JSONDecodeError as error:
+        line += error.lineno - 1
+        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError:
+        cause = "a number has too many digits"
+    findings.error(
+        "malformed",
+        f"{source}, line {line}",
+        f"this is not valid JSON: {cause}; write one object a line, or one array of objects",
+    )
+    return []
+
+
+def list_in(record: Record, key: str) -> list[Any]:
+    value = record.get(key)
+    if not isinstance(value, list):
+        raise Malformed(f'"{key}" must be a list, not {shown(value)}')
+    return value
+
+
+def first_key(record: Record, keys: Iterable[str]) -> str | None:
+    for key in keys:
+        if record.get(key) is not None:
+            return key
+    return None
