@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from crfc import Error, __version__
-from crfc.cli import check, evaluate, tag, train
+from crfc.cli import check, convert, evaluate, tag, train
 
 COMMANDS = {
     "train": (train.configure_train, train.run_train, "train a model"),
@@ -15,6 +15,7 @@ COMMANDS = {
     "tune": (train.configure_tune, train.run_tune, "search for l1 and l2, and train with the best"),
     "gradient": (train.configure_gradient, train.run_gradient, "check the gradient numerically"),
     "check": (check.configure, check.run, "count what labelled data holds, and list its problems"),
+    "convert": (convert.configure, convert.run, "write labelled data in another form"),
 }
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
