@@ -262,6 +262,11 @@ def test_brat(write, tmp_path):
         crfc.read(write("", "c.ann"))
 
 
+def test_blanks_after_a_brat_line(write):
+    write("Ann met Bob", "a.txt")
+    assert crfc.read(write("T1\tP 0 3\tAnn \n", "a.ann")).labels == [[Entity(0, 3, "P", "Ann")]]
+
+
 def test_word_tag_text(write):
     path = write("19980101-01-001-001/m  [中央/n  电台/n]nt  1/2/m\n\n[/w  //w  ]/w\n", "a.txt")
     corpus = crfc.read(path)

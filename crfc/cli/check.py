@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    findings = Findings(options.bad_spans, keep_going=True)
+    findings = data.findings_for(options, keep_going=True)
     corpus = data.read_data(options, options.file, findings)
     counts = audit(corpus, findings)
     if not findings.errors and not corpus.labels and options.format != "text":

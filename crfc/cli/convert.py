@@ -50,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    target, findings = target_of(options), Findings(options.bad_spans)
+    target, findings = target_of(options), data.findings_for(options)
     for name in ("scheme", "tokens", "overlaps"):
         if target != "columns" and getattr(options, name):
             raise Error(f"--{name} applies only with --to columns")

@@ -80,7 +80,10 @@ def span_of(line: str, text: str, place: str, findings: Findings) -> Span | None
         findings.bad_span("malformed", place, cause)
         return None
     offsets = list(map(int, re.findall(r"\d+", match["ranges"])))
-    span = Span(offsets[0], offsets[-1], match["label"], match["quote"] or None, place=place)
+    # Blanks that an editor left at the end of the line must not pass for an inclusive end.
+    quote, size = match["quote"] or "", offsets[-1] - offsets[0]
+    quote = quote[: max(len(quote.rstrip()), size if len(offsets) == 2 else 0)]
+    span = Span(offsets[0], offsets[-1], match["label"], quote or None, place=place)
     if len(offsets) == 2:
         return span
     # brat itself cuts a span into fragments at each line break.

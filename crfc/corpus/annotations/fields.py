@@ -31,7 +31,7 @@ class Inputs:
         tokens = record.get("tokens")
         if is_strings(tokens) and not ("text" in record and (self._prefer_text or not tokens)):
             return self._rows(record)
-        if (key := first_key(record, ("text", "data", "tokens"))) is None:
+        if not (key := next((key for key in ("text", "data", "tokens") if key in record), None)):
             raise Malformed(f'a record needs "text" or "tokens", but has {shown(list(record))}')
         value = record[key]
         if key == "tokens":
@@ -69,10 +69,14 @@ def per_token(record: Record, key: str, count: int) -> list[str]:
 
 def task_text(data: Record) -> str:
     """The text among the data of a Label Studio task, whose field the project names."""
-    texts = {key: value for key, value in data.items() if isinstance(value, str)}
-    if "text" not in texts and len(texts) != 1:
+    if isinstance(text := data.get("text"), str):
+        return text
+    texts = [value for value in data.values() if isinstance(value, str)]
+    if "text" in data or not texts:
+        raise Malformed(f'"data" needs a "text" that is a string, but is {shown(data)}')
+    if len(texts) > 1:
         raise Malformed(f'cannot tell which of {shown(list(data))} is the text; name it "text"')
-    return texts.get("text", next(iter(texts.values())))
+    return texts[0]
 
 
 def tags_of(record: Record, count: int) -> list[str] | None:
