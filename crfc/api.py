@@ -80,13 +80,19 @@ def train(
         init = Tagger.load(init)
     initial = None if init is None else model_of(init)
     with Threads(threads) as pool:
-        corpus = as_corpus(data, labels, initial.label_fields if initial else None)
-        dev_set = None if dev is None else TestSet(as_corpus(dev, None, corpus.label_fields))
+        corpus = as_corpus(
+            data, labels, initial.label_fields if initial else None, settings.bad_spans
+        )
+        dev_set = (
+            None
+            if dev is None
+            else TestSet(as_corpus(dev, None, corpus.label_fields, settings.bad_spans))
+        )
         dataset = Extraction(corpus, template, settings, dictionaries, initial).dataset(
             sequence_weights(weights, len(corpus))
         )
         problem = make_problem(dataset, settings, pool)
-        penalty = Penalty(problem, settings.l1, dataset.l2)
+        penalty = Penalty(problem, dataset.l1, dataset.l2)
         run = Run(
             problem, penalty, initial, dev_set.f1 if dev_set else None, callback, started=started
         )
@@ -154,8 +160,12 @@ def tune(
     if dev is not None and folds is not None:
         raise Error("folds cannot apply with dev")
     with Threads(threads) as pool:
-        corpus = as_corpus(data, labels)
-        dev_set = None if dev is None else TestSet(as_corpus(dev, None, corpus.label_fields))
+        corpus = as_corpus(data, labels, None, settings.bad_spans)
+        dev_set = (
+            None
+            if dev is None
+            else TestSet(as_corpus(dev, None, corpus.label_fields, settings.bad_spans))
+        )
         extraction = Extraction(corpus, template, settings, dictionaries)
         if dev_set is None:
             folds = checked(
@@ -190,7 +200,7 @@ def check_gradient(
     random sequences of about 2,000 tokens in all are used.
     """
     settings = Settings.of(options)
-    corpus = as_corpus(data, labels)
+    corpus = as_corpus(data, labels, None, settings.bad_spans)
     dataset = Extraction(corpus, template, settings, dictionaries).dataset(
         sequence_weights(weights, len(corpus))
     )

@@ -1,14 +1,11 @@
 """Reading annotations as tools export them."""
 
 import json
-import os
 
 import pytest
 
 import crfc
 from crfc import DataError, Entity
-from crfc.corpus.annotations import records
-from crfc.corpus.reading import format_of
 from support import DATA, needs_data
 
 TEXT = "右肺肺炎伴咳嗽"
@@ -90,8 +87,6 @@ def test_every_form_gives_the_same_entities(write, record):
         corpus = crfc.read(path)
         assert (corpus.sequences, corpus.labels) == ([TEXT], [ENTITIES])
         assert corpus.places == [f"{path}, {place}"]
-        assert format_of(path, None) == "json"
-        assert [sequence for *_, sequence in records(path, "utf-8")] == [TEXT]
 
 
 def test_overlaps_stay_and_duplicates_merge(write):
@@ -237,13 +232,6 @@ def test_annotators(write):
     assert len(crfc.read(flat, annotator=2)) == 1
 
 
-def test_records_stream(write):
-    found = records(write('{"text": "a", "id": 7}\n\nnot JSON\n'), "utf-8")
-    assert next(found)[1:] == ({"text": "a", "id": 7}, "a")
-    with pytest.raises(DataError, match="line 3"):
-        next(found)
-
-
 def test_brat(write, tmp_path):
     text = "Ann\r\nmet Bob\r\nLee"
     write(text, "a.txt")
@@ -311,12 +299,6 @@ def test_plain_text(write):
     assert (corpus.sequences, corpus.labels) == (["a b", "", "c\u2028d"], None)
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
-def test_format_of_leaves_a_pipe_alone(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    assert format_of(tmp_path / "pipe", None) == format_of("-", None) == "columns"
-
-
 @needs_data
 def test_public_corpora():
     medical = crfc.read(DATA / "cmeee" / "test.json")
@@ -327,5 +309,5 @@ def test_public_corpora():
     news = DATA / "peoples-daily" / "test.txt"
     assert crfc.read(news).labels[0][:3] == ["w", "n", "v"]
     assert crfc.read(news, task="segment").labels[0][1] == Entity(1, 3, "word", "单程")
-    for name in ("conll2000", "cmedqaner"):
-        assert format_of(DATA / name / "test.txt", None) == "columns"
+    for name, label in (("conll2000", "B-NP"), ("cmedqaner", "B_disease")):
+        assert any(label in labels for labels in crfc.read(DATA / name / "test.txt").labels)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from crfc import Error, __version__
-from crfc.cli import check, convert, evaluate, tag, train
+from crfc.cli import check, convert, evaluate, inspect, models, tag, train
 
 COMMANDS = {
     "train": (train.configure_train, train.run_train, "train a model"),
@@ -14,6 +14,9 @@ COMMANDS = {
     "eval": (evaluate.configure, evaluate.run, "score a model on labelled data"),
     "tune": (train.configure_tune, train.run_tune, "search for l1 and l2, and train with the best"),
     "gradient": (train.configure_gradient, train.run_gradient, "check the gradient numerically"),
+    "adjust": (models.configure_adjust, models.run_adjust, "add terms, rules or a bias to a model"),
+    "inspect": (inspect.configure, inspect.run, "show a model's settings and strongest weights"),
+    "expand": (inspect.configure_expand, inspect.run_expand, "show a template's output at a token"),
     "check": (check.configure, check.run, "count what labelled data holds, and list its problems"),
     "convert": (convert.configure, convert.run, "write labelled data in another form"),
 }

@@ -4,6 +4,7 @@ import argparse
 
 from crfc import evaluate
 from crfc.cli import data, models, output
+from crfc.storage.atomic import replacing
 from crfc.tagger import model_of
 
 
@@ -11,13 +12,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     models.add_model_arguments(parser)
     parser.add_argument("test", metavar="TEST", help="labelled data")
     parser.add_argument("--json", action="store_true", help="print the scores as one JSON object")
+    parser.add_argument("--report", metavar="FILE.html", help="also write a page with the errors")
+    parser.add_argument("--train", metavar="FILE", help="score seen and unseen entities apart")
     data.add_data_arguments(parser, "default: the last; in CoNLL-U, the model's own fields")
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.report:
+        output.check_output(options.report, options.model, options.test, options.train)
     tagger = models.load_tagger(options)
-    fields = model_of(tagger).label_fields
-    result = evaluate(tagger, data.read_labelled(options, options.test, options.vectors, fields))
+    model = model_of(tagger)
+    if options.task is None and model.preset == "segmentation":
+        options.task = "segment"
+    test = data.read_labelled(options, options.test, options.vectors, model.label_fields)
+    train = options.train and data.read_labelled(options, options.train, None, model.label_fields)
+    result = evaluate(tagger, test, train=train)
+    if options.report:
+        with replacing(options.report) as file:
+            file.write(result.html().encode())
     if options.json:
         output.show_json(result.to_dict())
     else:

@@ -1,27 +1,66 @@
-"""The arguments that open a model."""
+"""The arguments that open a model and adjust it, and crfc adjust."""
 
 import argparse
 
 from crfc import Tagger
+from crfc.cli import output
+from crfc.features.dictionary import read_terms
+
+
+def named(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not name or not value:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, found {text!r}")
+    return name, value
+
+
+def label_and_amount(text: str) -> tuple[str, float]:
+    label, _, amount = text.rpartition("=")  # a label may hold an equals sign
+    return label, float(amount)
+
+
+def term_lists(pairs: list[tuple[str, str]] | None) -> dict[str, list[str]]:
+    """Files that share a name make one list."""
+    lists: dict[str, list[str]] = {}
+    for name, path in pairs or ():
+        lists.setdefault(name, []).extend(read_terms(name, path))
+    return lists
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("--mmap", action="store_true", help="map the model, sharing its memory")
-    parser.add_argument(
-        "--bias",
-        action="append",
-        type=label_and_amount,
-        metavar="LABEL=X",
-        help="add X to a label's score at every token; may be repeated",
+    group = parser.add_argument_group("adjustments (all but --threshold may be repeated)")
+    group.add_argument(
+        "--threshold", type=float, metavar="P", help="return entities this probable; 0: best path"
     )
-
-
-def label_and_amount(text: str) -> tuple[str, float]:
-    label, _, amount = text.rpartition("=")
-    return label, float(amount)
+    for flag, kind, metavar, text in (
+        ("--bias", label_and_amount, "LABEL=X", "add X to a label's score at every token"),
+        ("--dict", named, "NAME=FILE", "more terms for a dictionary or a mined entity type"),
+        ("--force", named, "TYPE=FILE", "terms that are always entities"),
+        ("--force-pattern", named, "TYPE=REGEX", "matches that are always entities"),
+    ):
+        group.add_argument(flag, action="append", type=kind, metavar=metavar, help=text)
 
 
 def load_tagger(options: argparse.Namespace) -> Tagger:
     tagger = Tagger.load(options.model, mmap=options.mmap)
-    return tagger.with_bias(dict(options.bias)) if options.bias else tagger
+    for name, pattern in options.force_pattern or ():
+        tagger = tagger.adjusted(force_patterns={name: pattern})
+    return tagger.adjusted(
+        bias=dict(options.bias or ()),
+        threshold=options.threshold,
+        dictionaries=term_lists(options.dict),
+        force=term_lists(options.force),
+    )
+
+
+def configure_adjust(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    parser.add_argument("--no-names", action="store_true", help="save no names of attributes")
+
+
+def run_adjust(options: argparse.Namespace) -> None:
+    load_tagger(options).save(options.output, names=not options.no_names)
+    output.show(f"saved {options.output}")

@@ -1,21 +1,34 @@
 """crfc tag"""
 
 import argparse
+import json
 import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
 
 from _crfc.buffer import Buffer
+from _crfc.decoding import name_paths
 from _crfc.text import Cells
 from crfc import DataError, Error
 from crfc._arrays import Ids
 from crfc._parallel import Threads
 from crfc.cli import data, models, output
-from crfc.corpus import columns, conllu
-from crfc.corpus.reading import format_of, without_column
+from crfc.corpus import columns, conllu, formats
+from crfc.corpus.annotations import exports
+from crfc.corpus.annotations.values import lines
+from crfc.corpus.findings import Findings
+from crfc.corpus.reading import declared, without_column
 from crfc.corpus.text import name_of, numbered, read_text, utf8, whole_sequences
 from crfc.inference import Inference
 from crfc.storage.atomic import replacing
-from crfc.tagger import model_of
+from crfc.tagger import SEQUENCES_AT_ONCE, model_of
+
+Pieces = list[Buffer | bytes]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,40 +37,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", default="-", help="default: standard output; UTF-8")
     parser.add_argument("--threads", type=int, default=1, metavar="N", help="default: 1")
     data.add_data_arguments(
-        parser, "a column of gold labels to pass over; in CoNLL-U, the fields to fill in"
+        parser,
+        "a column of gold labels to pass over; in CoNLL-U, the fields to fill in",
+        spans=False,
     )
-
-
-class FileTagger:
-    """Turns a block of a file into its output."""
-
-    def __init__(self, options: argparse.Namespace) -> None:
-        self.inference = Inference(model_of(models.load_tagger(options)))
-        self.label_column = options.label_column
-        self.vectors = data.VectorFile(options.vectors) if options.vectors else None
-
-    def columns(self, block: columns.Block) -> list[Buffer | bytes]:
-        cells, documents = block.parse()
-        inputs = cells
-        if self.label_column is not None and cells.tokens:
-            inputs = without_column(cells, block.label_index(self.label_column))
-        path = self.best_path(
-            inputs, f"{block.source}, from line {max(block.first_line, block.defining_line)}"
-        )
-        return list(columns.format_tagged(cells, documents, self.inference.labels, path[None]))
-
-    def conllu(self, block: conllu.Block) -> list[Buffer | bytes]:
-        forms = without_column(block.parse(), 1)
-        path = self.best_path(forms, f"{block.source}, from line {block.first_line}")
-        return [block.format_tagged(self.inference.labels, path)]
-
-    def best_path(self, cells: Cells, where: str) -> Ids:
-        sequences = map(cells.rows, range(cells.sequences))
-        inputs = self.vectors.attach(list(sequences)) if self.vectors else cells
-        try:
-            return self.inference.paths(inputs if cells.tokens else [], None)[0]
-        except DataError as error:
-            raise DataError(f"{where}: {error}") from None
 
 
 def run(options: argparse.Namespace) -> None:
@@ -65,21 +48,131 @@ def run(options: argparse.Namespace) -> None:
         output.check_output(options.output, options.model, options.input, options.vectors)
     if options.vectors and options.threads != 1:
         raise Error("threads cannot apply with vectors, which are read in order")
-    tagger, source = FileTagger(options), name_of(options.input)
-    texts = whole_sequences(read_text(options.input, options.encoding))
+    tagger = FileTagger(options)
     target = nullcontext(sys.stdout.buffer) if options.output == "-" else replacing(options.output)
     with target as file, Threads(options.threads) as threads:
-        if format_of(options.input, options.format) == "conllu":
-            chosen = options.label_column or tagger.inference.model.label_fields or "UPOS"
-            fields = conllu.label_fields(chosen)
-            blocks = (
-                conllu.Block(utf8(text), source, line, fields) for line, text in numbered(texts)
-            )
-            results = threads.map(tagger.conllu, blocks)
-        else:
-            results = threads.map(tagger.columns, columns.blocks(texts, source))
-        for pieces in results:
+        for pieces in tagger.results(threads):
             file.writelines(pieces)
             file.flush()
         if tagger.vectors:
             tagger.vectors.check_used_up()
+
+
+class FileTagger:
+    """Reads a file block by block, so that memory does not grow with it."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options, self.source = options, name_of(options.input)
+        self.inference = Inference(model_of(models.load_tagger(options)))
+        self.vectors = data.VectorFile(options.vectors) if options.vectors else None
+
+    def results(self, threads: Threads) -> Iterator[Pieces]:
+        options, source = self.options, self.source
+        rest = filter(None, read_text(options.input, options.encoding))
+        start = next(rest, "")
+        pieces, format = (
+            chain([start], rest),
+            declared(options.input, options.format) or self.guess(start),
+        )
+        if format == "columns":
+            return threads.map(self.columns, columns.blocks(whole_sequences(pieces), source))
+        if format == "conllu":
+            chosen = options.label_column or self.inference.model.label_fields or "UPOS"
+            fields, texts = conllu.label_fields(chosen), numbered(whole_sequences(pieces))
+            blocks = (conllu.Block(utf8(text), source, line, fields) for line, text in texts)
+            return threads.map(self.conllu, blocks)
+        if format not in ("json", "text") or options.label_column or options.vectors:
+            option = "--label-column and --vectors" if format in ("json", "text") else "crfc tag"
+            raise Error(f"{option} cannot apply to the format {format}")
+        records: Iterable[exports.Input] = (
+            exports.inputs(pieces, source, Findings())
+            if format == "json"
+            else (
+                (f"{source}, line {n}", {"text": line}, line)
+                for n, line in enumerate(lines(pieces), 1)
+            )
+        )
+        remaining = iter(records)
+        return threads.map(
+            self.records, iter(lambda: list(islice(remaining, SEQUENCES_AT_ONCE)), [])
+        )
+
+    def guess(self, start: str) -> str:
+        """JSON, or text if the lines are not like rows of this model's tokens, or else columns."""
+        if formats.JSON_START.match(start):
+            return "json"
+        rows = formats.sample_rows(start)
+        if not rows or not self.inference.takes_text or self.options.label_column:
+            return "columns"
+        if self.inference.model.tokeniser == "characters":
+            return "text" if 2 * sum(len(row[0]) > 1 for row in rows) > len(rows) else "columns"
+        ((width, usual),) = Counter(map(len, rows)).most_common(1)
+        is_wide = width > self.inference.model.features.describe()["columns"] + 1
+        is_text = 4 * usual < 3 * len(rows) or (
+            is_wide and not formats.has_sequences_of_rows(start)
+        )
+        return "text" if is_text else "columns"
+
+    def columns(self, block: columns.Block) -> Pieces:
+        cells, documents = block.parse()
+        inputs = cells
+        if self.options.label_column is not None and cells.tokens:
+            inputs = without_column(cells, block.label_index(self.options.label_column))
+        path = self.path(inputs, max(block.first_line, block.defining_line))
+        return list(columns.format_tagged(cells, documents, self.inference.spellings, path[None]))
+
+    def conllu(self, block: conllu.Block) -> Pieces:
+        path = self.path(without_column(block.parse(), 1), block.first_line)
+        return [block.format_tagged(self.inference.spellings, path)]
+
+    def path(self, cells: Cells, line: int) -> Ids:
+        sequences = map(cells.rows, range(cells.sequences))
+        inputs = self.vectors.attach(list(sequences)) if self.vectors else cells
+        try:
+            batch = self.inference.encode(inputs if cells.tokens else [], None).batch
+        except DataError as error:
+            raise DataError(f"{self.source}, from line {line}: {error}") from None
+        return np.frombuffer(self.inference.path(batch), np.int32)
+
+    def records(self, records: list[exports.Input]) -> Pieces:
+        """Each record as it came, with its entities or labels under "predicted"."""
+        try:
+            found = self.predictions([sequence for _, _, sequence in records])
+        except DataError as error:
+            if len(records) == 1:
+                raise DataError(f"{records[0][0]}: {error}") from None
+            # Texts and token lists may be mixed, and otherwise this finds the record at fault.
+            return [piece for record in records for piece in self.records([record])]
+        text = "".join(
+            json.dumps(record | {"predicted": predicted}, ensure_ascii=False) + "\n"
+            for (_, record, _), predicted in zip(records, found, strict=True)
+        )
+        return [text.encode(errors="backslashreplace")]  # a lone surrogate becomes a JSON escape
+
+    def predictions(self, sequences: list[Any]) -> list[Any]:
+        inference = self.inference
+        if not inference.tagset:
+            batch, tokenised, _ = inference.encode(sequences, None)
+            labels = name_paths(inference.path(batch), batch, inference.spellings)
+            if tokenised is None:
+                return labels
+            return [
+                [
+                    {"text": token, "label": label}
+                    for (token,), label in zip(tokenised.cells.rows(s), row, strict=True)
+                ]
+                for s, row in enumerate(labels)
+            ]
+        return [
+            [
+                {
+                    "start": start,
+                    "end": end,
+                    "label": label,
+                    "text": text,
+                    "probability": round(p, 4),
+                }
+                for start, end, label, text, p in entities
+            ]
+            for entities in inference.entities(sequences, None)
+        ]

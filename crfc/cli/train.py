@@ -8,14 +8,25 @@ from typing import Any
 
 import crfc
 from crfc import Corpus, DataError, Error, Tagger
-from crfc.cli import data, output
+from crfc.cli import data, models, output
 from crfc.cli.progress import progress
 from crfc.corpus.text import name_of, read_text
+from crfc.features.presets import PRESETS
 from crfc.tagger import model_of
 from crfc.training.settings import Settings
 from crfc.training.tuning import DEFAULT_FOLDS, DEFAULT_L1, DEFAULT_L2
 
-MODEL_OPTIONS = ("kind", "partial", "min_count", "pairs", "buckets", "constrain", "seed")
+MODEL_OPTIONS = (
+    "kind",
+    "partial",
+    "tokeniser",
+    "mine",
+    "min_count",
+    "pairs",
+    "buckets",
+    "constrain",
+    "seed",
+)
 
 
 def configure_gradient(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +61,18 @@ def numbers(text: str) -> list[float]:
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("train", metavar="TRAIN", help="labelled data")
-    parser.add_argument("--template", metavar="FILE", help="default: a window over every column")
+    parser.add_argument(
+        "--template",
+        metavar="FILE|PRESET",
+        help=f"default: whichever suits the data of {', '.join(PRESETS)}",
+    )
+    parser.add_argument(
+        "--dict",
+        action="append",
+        type=models.named,
+        metavar="NAME=FILE",
+        help="a list of terms, one a line; may be repeated",
+    )
     parser.add_argument("--weights", metavar="FILE", help="a line with a number for each sequence")
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
     data.add_data_arguments(
@@ -69,14 +91,20 @@ def add_run_arguments(parser: argparse.ArgumentParser, dev_help: str) -> None:
 
 def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
     group = parser.add_argument_group("settings")
-    for option in (option for option in fields(Settings) if option.name in names):
+    for option in (
+        option for option in fields(Settings) if option.name in {*names} - {"bad_spans"}
+    ):
         values, only, text = (option.metadata[key] for key in ("values", "only", "help"))
         text = f"{only[1]}: {text}" if only else text
         if option.default is not None and values is not bool:
             text += f" (default: {option.default})"
         how: dict[str, Any]
         if values is bool:
-            how = {"action": argparse.BooleanOptionalAction if option.default else "store_true"}
+            how = {
+                "action": "store_true"
+                if option.default is False
+                else argparse.BooleanOptionalAction
+            }
         elif isinstance(values[0], str):
             how = {"type": str.lower, "choices": values}
         else:
@@ -88,7 +116,12 @@ def shared_arguments(options: argparse.Namespace) -> dict[str, Any]:
     """What all three commands pass on."""
     given = {option.name: getattr(options, option.name, None) for option in fields(Settings)}
     weights = read_weights(options.weights) if options.weights else None
-    return {**given, "template": options.template, "weights": weights}
+    return {
+        **given,
+        "template": options.template,
+        "weights": weights,
+        "dictionaries": models.term_lists(options.dict),
+    }
 
 
 def read_weights(path: str) -> list[float]:
@@ -107,7 +140,9 @@ def read_sets(
     options: argparse.Namespace, fields: str | None = None
 ) -> tuple[Corpus, Corpus | None]:
     inputs = (options.train, options.dev, options.template, options.weights, options.vectors)
-    output.check_output(options.output, *inputs, options.dev_vectors)
+    output.check_output(
+        options.output, *inputs, options.dev_vectors, *(path for _, path in options.dict or ())
+    )
     if options.output == "-":
         raise Error("the model needs a file name, not -")
     if options.dev_vectors and not options.dev:
@@ -122,9 +157,7 @@ def read_sets(
 
 def run_train(options: argparse.Namespace) -> None:
     init = Tagger.load(options.init) if options.init else None
-    corpus, dev = read_sets(options, init and model_of(init).label_fields)
-    if not (options.template or init or options.kind == "features" or options.quiet):
-        output.note("no --template: using a window of two tokens either way over every column")
+    corpus, dev = read_sets(options, model_of(init).label_fields if init else None)
     try:
         with progress(options.quiet) as callback:
             tagger = crfc.train(
@@ -164,15 +197,15 @@ def run_tune(options: argparse.Namespace) -> None:
     if not options.json:
         output.show(f"{result}\n")
     trials = [asdict(trial) for trial in result.trials]
-    finish(
-        options, result.tagger, options.output, l1=result.best.l1, l2=result.best.l2, trials=trials
-    )
+    finish(options, result.tagger, options.output, trials=trials)
 
 
 def finish(options: argparse.Namespace, tagger: Tagger, path: str, **more: Any) -> None:
     tagger.save(path, names=not options.no_names)
     run = tagger.training
     assert run
+    for note in run.notes:
+        output.note(note)
     if options.json:
         output.show_json({"model": path, **more, **asdict(run)})
         return
@@ -181,11 +214,13 @@ def finish(options: argparse.Namespace, tagger: Tagger, path: str, **more: Any) 
         f"objective {run.objective:.2f} after {run.evaluations} passes and {run.seconds:.2f} s; "
         f"stopped: {run.stop_reason}",
     ]
+    if run.preset:
+        lines.insert(0, f"preset {run.preset}, l1 = {run.l1:g}, l2 = {run.l2:g}")
     if run.dev_score is not None:
         lines.append(f"dev score {100 * run.dev_score:.2f}, at pass {run.best_pass}")
     if run.collision_rate is not None:
         lines.append(f"{run.collision_rate:.1%} of the attributes share a bucket")
-    if options.constrain:
+    if run.repaired_labels or options.constrain:
         lines.append(f"{run.repaired_labels:,} gold labels were changed to fit the tag scheme")
     output.show("\n".join(lines))
 

@@ -57,7 +57,8 @@ def sample_rows(text: str) -> list[list[str]]:
     lines = text[:SAMPLE_SIZE].split("\n")
     if len(text) >= SAMPLE_SIZE and len(lines) > 1:
         lines.pop()  # probably cut short
-    return [row for row in map(FIELD.findall, lines) if row]
+    rows = map(FIELD.findall, filter(str.strip, lines))
+    return [row for row in rows if row[0] != "-DOCSTART-"]
 
 
 def has_sequences_of_rows(text: str) -> bool:

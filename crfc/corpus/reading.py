@@ -9,8 +9,9 @@ import numpy as np
 
 from _crfc.text import Cells
 from crfc.corpus import columns, conllu, formats
-from crfc.corpus.annotations import brat, exports, lines, words
+from crfc.corpus.annotations import brat, exports, words
 from crfc.corpus.annotations.units import OFFSETS
+from crfc.corpus.annotations.values import lines
 from crfc.corpus.corpus import Corpus, Tokens, inputs_of
 from crfc.corpus.findings import BAD_SPANS, Findings
 from crfc.corpus.labels import Labelling
@@ -151,18 +152,6 @@ def read_table(
     return Corpus(without_column(cells, column), labels, source, fields, places)
 
 
-def format_of(path: Path, format: str | None, encoding: str = "utf-8") -> str:
-    """Looks inside a regular file only, so standard input and pipes stay unread."""
-    if known := declared(path, format):
-        return known
-    if path == "-" or not os.path.isfile(path):
-        return "columns"
-    try:
-        return formats.by_content(next(read_text(path, encoding)))
-    except DataError:  # for the reader to report, in the encoding that it is given
-        return "columns"
-
-
 def declared(path: Path, format: str | None) -> str | None:
     """The format that the user or the file's name states."""
     if format is None:
@@ -181,7 +170,10 @@ def without_column(cells: Cells, column: int) -> Cells:
 
 
 def as_corpus(
-    data: Data, labels: Iterable[Sequence[Any]] | None = None, label_fields: str | None = None
+    data: Data,
+    labels: Iterable[Sequence[Any]] | None = None,
+    label_fields: str | None = None,
+    bad_spans: str = "error",
 ) -> Corpus:
     """Accept a Corpus, a path, (sequences, labels), or those two as separate arguments."""
     if isinstance(data, Corpus | str | os.PathLike):
@@ -189,7 +181,9 @@ def as_corpus(
             raise Error("labels go with a list of sequences; a file or a Corpus has its own")
         if isinstance(data, Corpus):
             return data
-        return read(data, label_column=usual_label_column(data, None, label_fields))
+        return read(
+            data, label_column=usual_label_column(data, None, label_fields), bad_spans=bad_spans
+        )
     if labels is not None:
         return Corpus(data, labels)
     if isinstance(data, tuple) and len(data) == 2:

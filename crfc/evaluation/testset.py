@@ -73,17 +73,34 @@ def compare_labels(
             "none in common; is the label in another column (--label-column)?"
         )
     names = sorted({*gold.names, *inference.labels})
-    wanted, got = renumbering(gold.names, names)[gold.ids], renumbering(inference.spellings, names)[path]
-    (wanted_spans, type_names), (got_spans, _) = (spans_of(names, ids, offsets) for ids in (wanted, got))
+    wanted, got = (
+        renumbering(gold.names, names)[gold.ids],
+        renumbering(inference.spellings, names)[path],
+    )
+    (wanted_spans, type_names), (got_spans, _) = (
+        spans_of(names, ids, offsets) for ids in (wanted, got)
+    )
     found = (located(spans, offsets, tokenised) for spans in (wanted_spans, got_spans))
-    return next(found), next(found), type_names, float(np.mean(wanted == got)), bool(Tagset.parse(names))
+    return (
+        next(found),
+        next(found),
+        type_names,
+        float(np.mean(wanted == got)),
+        bool(Tagset.parse(names)),
+    )
 
 
 def compare_entities(
-    gold: Annotations, inference: Inference, path: Ids, offsets: Offsets, tokenised: Tokenised | None
+    gold: Annotations,
+    inference: Inference,
+    path: Ids,
+    offsets: Offsets,
+    tokenised: Tokenised | None,
 ) -> Comparison:
     if not (tagset := inference.tagset):
-        raise DataError(f"it has entities, but the model has labels such as {inference.labels[0]!r}")
+        raise DataError(
+            f"it has entities, but the model has labels such as {inference.labels[0]!r}"
+        )
     own_names = tagset.type_names
     if own_names == ("",) and len(gold.type_names) == 1:  # bare B and I can mean any one type
         own_names = gold.type_names
@@ -96,7 +113,13 @@ def compare_entities(
     bio = (2 * np.arange(len(names))[:, None] + [0, 0, 1, 1, 0]).astype(np.int32)
     same = wanted.take(outermost(wanted)).paint(offsets, bio, -1) == got.paint(offsets, bio, -1)
     found = Found(gold.sequences, gold.starts, gold.ends, gold.types, None)
-    return found, located(got, offsets, tokenised), names, float(same.sum() / max(len(same), 1)), True
+    return (
+        found,
+        located(got, offsets, tokenised),
+        names,
+        float(same.sum() / max(len(same), 1)),
+        True,
+    )
 
 
 def renumbering(old: Sequence[str], new: Sequence[str]) -> Ids:
@@ -116,7 +139,13 @@ def located(spans: Spans, offsets: Offsets, tokenised: Tokenised | None) -> Foun
     """In the user's offsets: code points of raw text, or else tokens."""
     sequences = np.searchsorted(offsets, spans.starts, "right") - 1
     if tokenised:
-        return Found(sequences, tokenised.starts[spans.starts], tokenised.ends[spans.ends - 1], spans.types, None)
+        return Found(
+            sequences,
+            tokenised.starts[spans.starts],
+            tokenised.ends[spans.ends - 1],
+            spans.types,
+            None,
+        )
     first = offsets[sequences]
     return Found(sequences, spans.starts - first, spans.ends - first, spans.types, None)
 
@@ -127,7 +156,11 @@ def texts_of(corpus: Corpus) -> list[str | list[str]]:
         sequence
         if isinstance(sequence, str)
         else [
-            token if isinstance(token, str) else token[0] if isinstance(token, tuple | list) and token else "·"
+            token
+            if isinstance(token, str)
+            else token[0]
+            if isinstance(token, tuple | list) and token
+            else "·"
             for token in getattr(sequence, "tokens", sequence)
         ]
         for sequence in corpus.sequences
@@ -141,5 +174,7 @@ def entity_texts(corpus: Corpus, joiner: str) -> set[str]:
         gold = labelling_of(corpus)
         found = located(spans_of(gold.names, gold.ids, gold.offsets)[0], gold.offsets, None)
     texts = texts_of(corpus)
-    slices = (texts[s][a:b] for s, a, b in zip(found.sequences, found.starts, found.ends, strict=True))
+    slices = (
+        texts[s][a:b] for s, a, b in zip(found.sequences, found.starts, found.ends, strict=True)
+    )
     return {piece if isinstance(piece, str) else joiner.join(piece) for piece in slices}

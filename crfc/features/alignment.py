@@ -8,6 +8,7 @@ import numpy as np
 
 from crfc._arrays import Array, Flags, Ids, Offsets
 from crfc.corpus.corpus import Corpus, given_labels, inputs_of
+from crfc.corpus.entities import place_of
 from crfc.errors import DataError
 from crfc.features.tokens import Tokenised
 from crfc.spans import Entity, Spans
@@ -100,10 +101,6 @@ def checked(entity: Any, sequence: Any, corpus: Corpus, number: int) -> tuple[in
         f"{place_of(corpus, number)}: an entity is (start, end, label), lies within its sequence "
         f"and covers any text that it quotes, but here is {entity!r:.80}"
     )
-
-
-def place_of(corpus: Corpus, number: int) -> str:
-    return corpus.places[number] if corpus.places else f"sequence {number}"
 
 
 def outermost(spans: Spans) -> Flags:

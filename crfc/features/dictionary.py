@@ -26,8 +26,8 @@ NORMALISER = compile_sources(
     [Source(0, (Call(Function.NORM), Call(Function.LOWER), Call(Function.NOSPACE)))]
 )
 
-# The lists that are mined from the training entities have one name for each type and grade.
-MINED, BEST_GRADE = "seen ", 4
+# The lists that are mined from the training entities have names that start with this.
+MINED = "seen "
 
 TermLists = Mapping[str, Path | Iterable[str]]
 
@@ -111,8 +111,8 @@ class Dictionary:
         return terms.Marker(self.classes, new_ids).mark(attributes, matches)
 
 
-def mined_name(type_name: str, grade: int = BEST_GRADE) -> str:
-    return f"{MINED}{type_name}/{grade}"
+def mined_name(type_name: str, usually: bool = True) -> str:
+    return f"{MINED}{'usually' if usually else 'sometimes'} as {type_name}"
 
 
 def read_terms(name: str, source: Path | Iterable[str]) -> list[str]:

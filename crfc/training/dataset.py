@@ -32,6 +32,7 @@ class Dataset:
     weights: Floats  # of the sequences
     dictionary: Dictionary | None
     label_fields: str | None
+    l1: float
     l2: float
     pairs: str
     min_count: int  # that remains to be applied
@@ -84,8 +85,6 @@ class Extraction:
             raise Error(
                 f"{name} cannot apply: terms are matched in tokens, not features or vectors"
             )
-        if settings.mine and recipe.targets.entities is None:
-            raise Error("mine cannot apply: the labels mark no entities")
         usually = takes_terms and bool(recipe.preset and recipe.targets.scheme)
         self._mines = usually if settings.mine is None else settings.mine
 
@@ -101,7 +100,10 @@ class Extraction:
                 edge, edge_total, edge_shared = fold(edge, buckets, min_count)
                 total, shared = total + edge_total, shared + edge_shared
             min_count, collision_rate = 1, shared / max(total, 1)
-        usual_l2 = recipe.preset.l2 if recipe.preset else 1.0
+        # A preset's l1 goes with its l2, so it gives way to a choice of either.
+        preset = recipe.preset
+        keeps_l1 = settings.l2 is None and settings.algorithm != "iis"
+        usual_l1, usual_l2 = (preset.l1 * keeps_l1, preset.l2) if preset else (0.0, 1.0)
         return Dataset(
             recipe,
             state,
@@ -109,6 +111,7 @@ class Extraction:
             weights,
             dictionary,
             self._corpus.label_fields,
+            usual_l1 if settings.l1 is None else settings.l1,
             usual_l2 if settings.l2 is None else settings.l2,
             settings.pairs or ("auto" if recipe.preset else "all"),
             min_count,
@@ -122,7 +125,7 @@ class Extraction:
         lists, old, mined = self._lists, self._init.dictionary if self._init else None, None
         if not isinstance(cells, Cells):
             return state, None
-        if self._mines and targets.entities:
+        if self._mines:
             usable = (weights > 0).repeat(np.diff(targets.gold.offsets))
             mined, matches, classes = mine(cells, targets.entities, targets.type_names, usable)
             matches["entry"] = np.arange(len(matches))

@@ -1,12 +1,10 @@
 """A dictionary of the training entities, with features that do not give the answers away.
 
-Each term is graded by how often its matches are entities of its type. A model trained on those
+Each term is graded by whether most of its matches are entities of its type. A model trained on those
 grades as they are would trust them blindly, since every training entity is in the dictionary.
 So a match in one part of the data is graded by the other parts alone, and is not seen at all if
 its term is an entity nowhere else.
 """
-
-import os
 
 import numpy as np
 
@@ -16,11 +14,8 @@ from crfc._arrays import Array, Flags, Ids, Offsets
 from crfc.features.dictionary import NORMALISER, Dictionary, mined_name
 from crfc.spans import Spans
 
-P = lambda k, v: eval(os.environ.get(k, repr(v)))
-
 # The parts are runs of neighbouring sequences, because those tend to share a document.
-PARTS = 10
-GRADES = (0.2, 0.45, 0.7, 0.85)  # bounds on entities / (matches + 1/2)
+PARTS = 20
 
 
 def parts_of(normalised: Cells, offsets: Offsets) -> Array:
@@ -28,14 +23,13 @@ def parts_of(normalised: Cells, offsets: Offsets) -> Array:
     lengths = np.diff(offsets)
     keys = np.append(terms.prefix_keys(normalised, 0, offsets[:-1], offsets[1:]), np.uint64(0))
     _, first, copy_of = np.unique(keys[offsets[1:] - 1], return_index=True, return_inverse=True)
-    return (offsets[first][copy_of] * P("PARTS", PARTS) // (offsets[-1] + 1)).repeat(lengths)
+    return (offsets[first][copy_of] * PARTS // (offsets[-1] + 1)).repeat(lengths)
 
 
 def mine(
     cells: Cells, entities: Spans, type_names: tuple[str, ...], usable: Flags
 ) -> tuple[Dictionary, Array, Ids]:
     """The dictionary of the entities on `usable` tokens, its fair matches and their classes."""
-    PARTS, GRADES = P("PARTS", 10), P("GRADES", (0.2, 0.45, 0.7, 0.85))
     offsets, normalised = np.frombuffer(cells.offsets, np.int64), NORMALISER.derive(cells)
     spans = entities.take(
         usable[entities.starts] & (entities.ends - entities.starts <= terms.MAX_LENGTH)
@@ -58,13 +52,12 @@ def mine(
     found = np.bincount(places[usable[matches["start"]]], minlength=size).reshape(-1, PARTS)
 
     def graded(types: Array, hits: Array, found: Array) -> Ids:
-        return (types * (len(GRADES) + 1) + np.digitize(hits / (found + 0.5), GRADES)).astype(
-            np.int32
-        )
+        classes: Ids = (2 * types + (2 * hits > found)).astype(np.int32)
+        return classes
 
     other_hits = hits.sum(axis=1)[entries] - hits.ravel()[places]
     other_found = found.sum(axis=1)[entries] - found.ravel()[places]
-    names = [mined_name(name, grade) for name in type_names for grade in range(len(GRADES) + 1)]
+    names = [mined_name(name, usually) for name in type_names for usually in (False, True)]
     final = graded(by_type.classes, hits.sum(axis=1), found.sum(axis=1))
     fair = other_hits > 0
     dictionary = Dictionary(tuple(names), by_type.table, by_type.offsets, final)

@@ -9,7 +9,7 @@ from crfc.spans import Spans
 STOPS, PAUSES = "。！？.!?\n", "；，、;,:："
 
 
-def piece_offsets(cells: Cells, entities: Spans | None, size: int) -> Offsets:
+def piece_offsets(cells: Cells, entities: Spans, size: int) -> Offsets:
     """Offsets of pieces of about `size` tokens, cut after a stop or failing that a pause.
 
     No cut falls inside an entity, and a stretch without punctuation stays whole.
@@ -21,9 +21,8 @@ def piece_offsets(cells: Cells, entities: Spans | None, size: int) -> Offsets:
     depth = np.zeros(
         len(ids) + 1, np.int64
     )  # how many entities a cut before each token would split
-    if entities:
-        np.add.at(depth, entities.starts + 1, 1)
-        np.add.at(depth, entities.ends, -1)
+    np.add.at(depth, entities.starts + 1, 1)
+    np.add.at(depth, entities.ends, -1)
     is_free = depth.cumsum()[1:] == 0
     stops, pauses = (
         np.flatnonzero(np.array([token in set(marks) for token in tokens])[ids] & is_free) + 1

@@ -45,6 +45,7 @@ class Training:
     collision_rate: float | None  # with buckets: the share of attributes that share theirs
     repaired_labels: int  # gold labels changed to fit the tag scheme
     preset: str | None
+    l1: float
     l2: float
     notes: list[str]  # about the data: dictionaries, and entities that were changed or left out
     history: list[Step] = field(repr=False)

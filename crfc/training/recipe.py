@@ -43,7 +43,7 @@ class Recipe:
         cls, corpus: Corpus, template: TemplateChoice, settings: Settings, init: Model | None
     ) -> Self:
         """Raises InputError for a sequence that does not fit the others."""
-        notes: list[str] = []
+        notes = list(corpus.notes)
         inputs, tokenised, tokeniser = read_tokens(corpus, settings, init)
         targets = read_targets(corpus, inputs, tokenised, settings, notes)
         preset = PRESETS.get(template.lower()) if isinstance(template, str) else None

@@ -116,6 +116,7 @@ class Run:
             collision_rate=problem.data.collision_rate,
             repaired_labels=problem.data.recipe.targets.repaired,
             preset=model.preset,
+            l1=self.penalty.l1,
             l2=self.penalty.l2,
             notes=problem.data.notes,
             history=self.history,

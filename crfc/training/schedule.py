@@ -14,7 +14,6 @@ from crfc._parallel import Threads
 # The warm start wants many batches, and threads want large ones.
 BATCHES = 64
 MAX_BATCH_TOKENS = 4096
-CHUNK_TOKENS = 96
 # An update task's work, counted in residual rows read. Rewriting a row of weights costs more.
 TASK_WORK = 8000
 ENTRY_WORK = 12
@@ -50,8 +49,8 @@ class Batches:
         offsets = offsets_of(lengths)
         usual = max(min(offsets[-1] / BATCHES, MAX_BATCH_TOKENS), labels)
         batches = cuts(offsets, batch_tokens or usual)
-        # Each chunk has L x L residuals of its own, so it should have at least L tokens.
-        chunks = cuts(offsets, max(CHUNK_TOKENS, labels), batches)
+        # The warm start is exact when each sequence is a chunk, but each chunk stores L x L numbers.
+        chunks = cuts(offsets, max(labels / 3, 4), batches)
         return cls(offsets, chunks, np.searchsorted(chunks, batches))
 
     def __len__(self) -> int:

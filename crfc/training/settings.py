@@ -45,7 +45,9 @@ class Settings:
         "return entities that are this probable; 0 returns those of the best path (default: the preset's)",
     )
     algorithm: str = option("lbfgs", ("lbfgs", "iis", "sgd"), "the optimiser")
-    l1: float = option(0.0, (float, 0, 1e9), "the penalty l1 * sum|w|")
+    l1: float | None = option(
+        None, (float, 0, 1e9), "the penalty l1 * sum|w| (default: 0, or the preset's)"
+    )
     l2: float | None = option(
         None, (float, 0, 1e9), "the penalty l2 / 2 * sum(w^2) (default: 1, or the preset's)"
     )

@@ -17,7 +17,7 @@ LETTERS = {BEGIN: "B", INSIDE: "I", END: "E", SINGLE: "S"}
 class Targets:
     gold: Labelling
     scheme: str | None
-    entities: Spans | None  # all of them, also those that `gold` cannot hold
+    entities: Spans  # also those that `gold` cannot hold; each token, if labels mark no entities
     type_names: tuple[str, ...]
     spellings: dict[str, str]  # the user's label for each of ours that differs
     repaired: int = 0  # gold labels that broke their scheme
@@ -26,7 +26,8 @@ class Targets:
     @classmethod
     def of_labels(cls, gold: Labelling) -> Self:
         if not (tagset := Tagset.parse(gold.names)):
-            return cls(gold, None, None, (), {})
+            known = np.flatnonzero(gold.ids >= 0)
+            return cls(gold, None, Spans(known, known + 1, gold.ids[known]), gold.names, {})
         scheme = tagset.detect_scheme(gold.ids, gold.offsets)
         return cls(gold, scheme, tagset.whole_spans(gold.ids, gold.offsets), tagset.type_names, {})
 
@@ -74,7 +75,7 @@ class Targets:
         """
         legal = self.legal()
         tagset = Tagset.parse(legal.gold.names)
-        if not tagset or not self.entities or self.scheme in (None, "BIOES", "IOB1"):
+        if not tagset or self.scheme in (None, "BIOES", "IOB1"):
             return legal
         gold = in_bioes(legal.gold, self.entities, self.type_names)
         inner = Tagset.parse(gold.names)

@@ -46,7 +46,7 @@ def grid(l1: Any, l2: Any, options: dict[str, Any]) -> list[tuple[float, float]]
         given if np.ndim(given) else [given] for given in (l1, DEFAULT_L2 if l2 is None else l2)
     ]
     checked = [Settings.of({**options, "l1": a, "l2": b}) for a in values[0] for b in values[1]]
-    if not (points := {(each.l1, each.l2 or 0.0) for each in checked}):
+    if not (points := {(each.l1 or 0.0, each.l2 or 0.0) for each in checked}):
         raise Error("l1 and l2 need at least one value each")
     rank = {a: k for k, a in enumerate(sorted({a for a, _ in points}))}
     return sorted(points, key=lambda p: (p[0], p[1] if rank[p[0]] % 2 else -p[1]))

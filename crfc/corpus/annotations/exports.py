@@ -8,19 +8,14 @@ from crfc.corpus.annotations.alignment import Document, Rows, Span, align
 from crfc.corpus.annotations.values import Malformed, Record, objects
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.findings import Findings
-from crfc.corpus.text import Path, name_of, read_text
 
 Input = tuple[str, Record, str | Rows]
-
-
-def records(path: Path, encoding: str = "utf-8") -> Iterator[Input]:
-    """Each record's place, fields, and text or token rows, whether it is annotated or not."""
-    return inputs(read_text(path, encoding), name_of(path), Findings())
 
 
 def inputs(
     pieces: Iterable[str], source: str, findings: Findings, prefer_text: bool = False
 ) -> Iterator[Input]:
+    """Each record's place, fields, and text or token rows, whether it is annotated or not."""
     sequences = fields.Inputs(prefer_text)
     for place, record in objects(pieces, source, findings):
         try:

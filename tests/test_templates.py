@@ -1,0 +1,142 @@
+import re
+
+import numpy as np
+import pytest
+
+import crfc
+from _crfc.hashing import key_of
+from crfc.features.columns import ColumnFeatures
+from crfc.features.template import Template
+from support import expand
+
+
+def attributes(template, rows, kind="U"):
+    """Each token's attribute names, having checked that every key is the hash of its name."""
+    rows = [(row,) if isinstance(row, str) else row for row in rows]
+    collected = ColumnFeatures(Template.parse(template, "t"), len(rows[0])).collect([rows])[
+        kind == "B"
+    ]
+    raw = np.split(collected.names.text, collected.names.bounds[1:-1])
+    assert collected.keys.tolist() == [key_of(name.tobytes()) for name in raw]
+    names, (offsets, ids, _) = list(collected.names), collected.attributes.arrays()
+    return [[names[k] for k in token] for token in np.split(ids, offsets[1:-1])]
+
+
+def test_the_hash_is_frozen():
+    assert key_of(b"") == 0
+    assert key_of(b"B") == 67
+    assert key_of("U02:肺".encode()) == 0x207802437096712
+    random = np.random.default_rng(0)
+    for name in (random.bytes(size) for size in range(70)):
+        terms = ((byte + 1) * 0x0B5AD4ECEDA1CE2B**power for power, byte in enumerate(name[::-1]))
+        assert key_of(name) == sum(terms) % (2**61 - 1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_expansion_equals_string_building(seed):
+    random = np.random.default_rng(seed)
+    cells = ["a", "a/b", "", "_B-1", "肺炎", "x" * 8, "y" * 9, "long" * 20]
+    rows = [tuple(random.choice(cells, 3).tolist()) for _ in range(random.choice([1, 3, 300]))]
+    lines = [
+        f"{kind}{random.integers(3)}"
+        + "".join(
+            f"%x[{random.integers(-9, 10)},{random.integers(3)}]{random.choice(['', '/', '→ '])}."
+            for _ in range(random.integers(kind == "B", 4))
+        )
+        for kind in "UUUUUUBB"
+    ]
+    template = "\n".join(lines)
+    for kind in "UB":
+        expected = [sorted(token.elements()) for token in expand(template, rows, kind)]
+        assert list(map(sorted, attributes(template, rows, kind))) == expected
+
+
+def test_templates_as_people_write_them():
+    messy = "\ufeff# note\r\n  u0:%x[ +1 , 0 ] \t\r\n\r\nU1:%x[,]\r\n*:%x[0,0]"
+    assert attributes(messy, ["a"]) == [["U0:_B+1", "U1:a", "*:a"]]
+    assert attributes(messy, ["a", "b"], "B") == [[], ["*:b"]]
+
+
+@pytest.mark.parametrize(
+    ("macro", "token", "expected"),
+    [
+        ("%x[0,0|lower]", "ÀΩB", "àωb"),
+        ("%X[0,0]", "ÀB", "àb"),
+        ("%x[0,0|norm]", "ＣＴ\u200b①ﬁ\ufeff", "CT1fi"),
+        ("%x[0,0|prefix(2)]", "肺😀炎", "肺😀"),
+        ("%x[0,0|suffix(2)]", "肺😀炎", "😀炎"),
+        ("%x[0,0|suffix(9)]", "ab", "ab"),
+        ("%x[0,0|shape]", "McDonald--12肺炎三", "XxXx--dHN"),
+        ("%x[0,0|digits]", "a1２", "a00"),
+        ("%x[0,0|class]", "肺", "han"),
+        ("%x[0,0|class]", "１2", "digit"),
+        ("%x[0,0|class]", "e\u0301", "letter"),
+        ("%x[0,0|class]", "，", "punctuation"),
+        ("%x[0,0|class]", "a1", "mixed"),
+        ('%x[0,0|suffix(1)|in("炎 瘤 症")]', "肺炎", "true"),
+        ('%x[0,0|in("炎 瘤 症")]', "肺炎", "false"),
+        ("%x[0,0| norm | LOWER | prefix(1) ]", "Ｑx", "q"),
+        (r'%t[0,0,"^\u"]', "Élan", "true"),
+        (r'%m[0,0,".?.?$"]', "肺结核", "结核"),
+        (r'%M[0,0,"\u\u"]', "aBCd", "bc"),
+        (r'%m[0,0,"\a*"]', "abc", ""),
+        (r'%t[0,0,"\"]"]', 'a"]', "true"),
+    ],
+)
+def test_functions(macro, token, expected):
+    assert attributes(f"U:{macro}", [token, "other", token])[::2] == [[f"U:{expected}"]] * 2
+
+
+def test_position_functions():
+    found = attributes("U%x[0,0|first]/%x[0,0|last]/%x[0,0|afterpunct]", list("a，aa"))
+    assert [name for (name,) in found] == [
+        "Utrue/false/false", "Ufalse/false/false", "Ufalse/false/true", "Ufalse/true/false"
+    ]  # fmt: skip
+
+
+def test_regular_expressions_equal_pythons():
+    random = np.random.default_rng(0)
+    items = {
+        "a": "a",
+        "B": "B",
+        ".": ".",
+        r"\d": r"\d",
+        r"\u": "[A-Z]",
+        r"\L": "[^a-z]",
+        r"\.": r"\.",
+    }
+    words = ["".join(random.choice(list("aaB1.肺"), random.integers(7))) for _ in range(40)]
+    for _ in range(200):
+        parts = [(random.choice(list(items)), random.choice(["", "?", "*"])) for _ in range(3)]
+        start, end = random.choice(["", "^"]), random.choice(["", "$"])
+        ours = start + "".join(item + repeat for item, repeat in parts) + end
+        theirs = (
+            start + "".join(items[item] + repeat.replace("*", "*?") for item, repeat in parts) + end
+        )
+        matches = [re.search(theirs, word) for word in words]
+        expected = [[f"U{m[0] if m else ''}/{str(bool(m)).lower()}"] for m in matches]
+        assert attributes(f'U%m[0,0,"{ours}"]/%t[0,0,"{ours}"]', words) == expected
+
+
+def test_a_regular_expression_cannot_take_exponential_time():
+    assert attributes('U%t[0,0,"' + "a?a*" * 40 + 'b"]', ["a" * 5000]) == [["Ufalse"]]
+
+
+@pytest.mark.parametrize(
+    ("template", "message"),
+    [
+        ("B\nU0:%x[0,0", "line 2, column 4: expected a macro"),
+        (" U:100%\n", "line 1, column 7: expected a macro"),
+        ("X0:%x[0,0]", "line 1, column 1: a template starts with U or B"),
+        ("U:%x[0,2]", "column 3: column 2 is the label"),
+        ("U:%x[0,7]", "column 7 does not exist"),
+        ("U:%x[-500,0]", "at most 100 rows"),
+        ("U:%x[0,0|upper]", "no function upper"),
+        ("U:%x[0,0|prefix]", "needs a number"),
+        ('U:%t[0,0,"*"]', "nothing to repeat"),
+        ("# nothing\n", "no templates"),
+    ],
+)
+def test_errors_give_the_place(template, message):
+    with pytest.raises(crfc.TemplateError, match=message):
+        crfc.train([[("a", "b")]], [["X"]], template=template)
