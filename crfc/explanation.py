@@ -36,7 +36,8 @@ class Decision(NamedTuple):
     reasons: list[Reason]
 
     def __str__(self) -> str:
-        heading = f"{self.position} {self.token}: {self.label} ({self.probability:.3f}); {self.state} against {self.rival}"
+        heading = f"{self.position} {self.token}: {self.label} ({self.probability:.3f})"
+        heading += f"; {self.state} against {self.rival}"
         strongest = sorted(self.reasons, key=lambda reason: -abs(margin(reason)))[:SHOWN]
         return "\n".join(
             [heading, *(f"  {margin(reason):+8.3f}  {reason.name}" for reason in strongest)]

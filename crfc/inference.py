@@ -103,13 +103,15 @@ class Inference:
         """The entities of that path, as records of entities.SPAN."""
         if not self.tagset:
             raise Error(
-                f"this model finds no entities: its labels, such as {self.labels[0]!r}, are not like B-X and I-X; use tag"
+                f"this model finds no entities: its labels, such as {self.labels[0]!r}, are not "
+                "like B-X and I-X; use tag"
             )
         return self._span_decoder.decode(batch, self.threshold)
 
     def entities(self, sequences: Sequences, first: int | None = 0) -> list[list[Entity]]:
         batch, tokenised, _ = self.encode(sequences, first)
-        spans, texts = self.spans(batch), None
+        spans = self.spans(batch)
+        texts: Sequence[Any] | None = None
         if isinstance(sequences, Cells):
             texts = [sequences.rows(s) for s in range(sequences.sequences)]
         elif self.model.tokeniser:

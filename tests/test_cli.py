@@ -121,7 +121,8 @@ def test_adjust_saves_the_rules(medical, tmp_path):
 
 
 def test_conllu_is_filled_in(tmp_path):
-    text = "# a comment\n1\tGo\tgo\tVERB\tVB\tMood=Imp\t0\troot\t_\t_\n2\t!\t!\tPUNCT\t.\t_\t1\tpunct\t_\t_\n\n"
+    text = "# a comment\n1\tGo\tgo\tVERB\tVB\tMood=Imp\t0\troot\t_\t_\n"
+    text += "2\t!\t!\tPUNCT\t.\t_\t1\tpunct\t_\t_\n\n"
     (tmp_path / "a.conllu").write_text(text)
     succeed("train", tmp_path / "a.conllu", "--label-column", "xpos+feats", "-o", tmp_path / "m")
     blank = text.replace("VB\tMood=Imp", "_\t_").replace("\t.\t", "\t_\t")

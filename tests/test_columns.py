@@ -12,7 +12,8 @@ CLEAN = "He PRP B-NP\n# # O\n\n肺 NN B-NP\n"
 SEQUENCES = [[("He", "PRP"), ("#", "#")], [("肺", "NN")]]
 LABELS = [["B-NP", "O"], ["B-NP"]]
 CONLLU = (
-    "# text = don't go\n1-2\tdon't\t_\t_\t_\t_\t_\t_\t_\t_\n1\tdo\tdo\tAUX\tVB\tMood=Imp\t3\taux\t_\t_\n"
+    "# text = don't go\n1-2\tdon't\t_\t_\t_\t_\t_\t_\t_\t_\n"
+    "1\tdo\tdo\tAUX\tVB\tMood=Imp\t3\taux\t_\t_\n"
     "2\tn't\tnot\tPART\tRB\t_\t3\tadvmod\t_\t_\n2.1\tgone\tgo\tVERB\tVB\t_\t_\t_\t_\t_\n\n"
     "1\t10 000\t10 000\tNUM\tCD\t_\t0\troot\t_\t_\n"
 )

@@ -1,9 +1,9 @@
 """A dictionary of the training entities, with features that do not give the answers away.
 
-Each term is graded by whether most of its matches are entities of its type. A model trained on those
-grades as they are would trust them blindly, since every training entity is in the dictionary.
-So a match in one part of the data is graded by the other parts alone, and is not seen at all if
-its term is an entity nowhere else.
+Each term is graded by whether most of its matches are entities of its type. A model trained on
+those grades as they are would trust them blindly, since every training entity is in the
+dictionary. So a match in one part of the data is graded by the other parts alone, and is not seen
+at all if its term is an entity nowhere else.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ def parts_of(normalised: Cells, offsets: Offsets) -> Array:
     lengths = np.diff(offsets)
     keys = np.append(terms.prefix_keys(normalised, 0, offsets[:-1], offsets[1:]), np.uint64(0))
     _, first, copy_of = np.unique(keys[offsets[1:] - 1], return_index=True, return_inverse=True)
-    return (offsets[first][copy_of] * PARTS // (offsets[-1] + 1)).repeat(lengths)
+    return np.repeat(offsets[first][copy_of] * PARTS // (offsets[-1] + 1), lengths)
 
 
 def mine(

@@ -59,7 +59,7 @@ class Recipe:
                     tokeniser or "words", bool(targets.scheme), targets.has_outside
                 )
             features = features_for(
-                inputs, own or (preset and preset.template(columns or 0)), columns
+                inputs, preset.template(columns or 0) if preset else own, columns
             )
         if isinstance(inputs, Cells) and isinstance(features, ColumnFeatures):
             features = ColumnFeatures(features.template, inputs.columns)

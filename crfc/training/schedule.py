@@ -49,7 +49,7 @@ class Batches:
         offsets = offsets_of(lengths)
         usual = max(min(offsets[-1] / BATCHES, MAX_BATCH_TOKENS), labels)
         batches = cuts(offsets, batch_tokens or usual)
-        # The warm start is exact when each sequence is a chunk, but each chunk stores L x L numbers.
+        # The warm start is exact when each sequence is a chunk, but a chunk stores L x L numbers.
         chunks = cuts(offsets, max(labels / 3, 4), batches)
         return cls(offsets, chunks, np.searchsorted(chunks, batches))
 

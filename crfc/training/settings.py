@@ -42,7 +42,7 @@ class Settings:
     threshold: float | None = option(
         None,
         (float, 0, 0.999),
-        "return entities that are this probable; 0 returns those of the best path (default: the preset's)",
+        "return entities this probable; 0: those of the best path (default: the preset's)",
     )
     algorithm: str = option("lbfgs", ("lbfgs", "iis", "sgd"), "the optimiser")
     l1: float | None = option(

@@ -88,7 +88,8 @@ cdef class SpanDecoder:
                                 <Choice*>scratch.reserve((T + 1) * sizeof(Choice)))
         return spans
 
-    cdef float begin(self, Lattice lattice, Py_ssize_t t, int32_t type, Open* entity) noexcept nogil:
+    cdef float begin(self, Lattice lattice, Py_ssize_t t, int32_t type,
+                     Open* entity) noexcept nogil:
         """Open an entity at token t, and return its mass."""
         cdef const Chain* chain = &lattice.chain
         cdef Py_ssize_t a, b
@@ -118,7 +119,8 @@ cdef class SpanDecoder:
             entity.mass[b] = 0
             for a in range(entity.count):
                 if self.continues[entity.labels[a], entity.labels[b]]:
-                    entity.mass[b] += shares[a] * lattice.pair(t, entity.labels[a], entity.labels[b])
+                    entity.mass[b] += (
+                        shares[a] * lattice.pair(t, entity.labels[a], entity.labels[b]))
             total += entity.mass[b]
         return total
 

@@ -204,7 +204,8 @@ cdef class Deriver:
         cdef Py_ssize_t k
         cdef Call* call
         self.owned, self.count, self.memory = sources, len(sources), Buffer()
-        self.memory.reserve(sum([sizeof(Source) + len(calls) * sizeof(Call) for _, calls in sources]))
+        self.memory.reserve(self.count * sizeof(Source)
+                            + sum([len(calls) for _, calls in sources]) * sizeof(Call))
         self.sources = <Source*>self.memory.extend(self.count * sizeof(Source))
         for k, (column, calls) in enumerate(sources):
             self.sources[k] = Source(column, <Call*>self.memory.reserve(0), len(calls), False)

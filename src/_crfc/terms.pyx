@@ -167,8 +167,10 @@ cdef class Marker:
             for t in range(max(match.start - 1, sequence[0]), min(last + 2, sequence[1])):
                 if t < match.start or t > last:
                     role = BEFORE if t < match.start else AFTER
+                elif match.length == 1:
+                    role = SINGLE
                 else:
-                    role = SINGLE if match.length == 1 else INSIDE - (t == match.start) + (t == last)
+                    role = BEGIN if t == match.start else END if t == last else INSIDE
                 attribute = self.new_ids[self.classes[match.entry] * self.per_class
                                          + role * LENGTHS + min(match.length, LENGTHS) - 1]
                 if attribute >= 0:

@@ -33,7 +33,9 @@ cdef int split_words(Text text, Cells tokens, Buffer places) except -1 nogil:
         if not (start and (is_attached(kind) or (in_word and kind <= DIGIT))):
             if start:
                 add_token(tokens, places, start, end, first, last)
-            start, first, in_word = NULL if kind == SPACE else here, position - 1, kind <= DIGIT
+            start, first, in_word = here, position - 1, kind <= DIGIT
+            if kind == SPACE:
+                start = NULL
         end, last = at, position
     if start:
         add_token(tokens, places, start, end, first, last)
