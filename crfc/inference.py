@@ -95,9 +95,12 @@ class Inference:
 
     def path(self, batch: Batch) -> Buffer:
         """Each token's label, as int32."""
-        if not self.threshold:
+        if self.threshold:
+            return paint(self.spans(batch), batch, self._span_labels, self._outside)
+        try:
             return self.decoder.viterbi(batch)
-        return paint(self.spans(batch), batch, self._span_labels, self._outside)
+        except InputError as error:
+            raise located(error, None) from None
 
     def spans(self, batch: Batch) -> Buffer:
         """The entities of that path, as records of entities.SPAN."""
@@ -106,7 +109,10 @@ class Inference:
                 f"this model finds no entities: its labels, such as {self.labels[0]!r}, are not "
                 "like B-X and I-X; use tag"
             )
-        return self._span_decoder.decode(batch, self.threshold)
+        try:
+            return self._span_decoder.decode(batch, self.threshold)
+        except InputError as error:
+            raise located(error, None) from None
 
     def entities(self, sequences: Sequences, first: int | None = 0) -> list[list[Entity]]:
         batch, tokenised, _ = self.encode(sequences, first)

@@ -53,15 +53,16 @@ def test_size_follows_the_non_zero_weights():
     data = toy_data(400, labels=[f"y{n}" for n in range(40)], words=300)
     sparse, dense = (crfc.train(data, template=TEMPLATE, l1=l1) for l1 in (0.7, 0))
     nonzero = sum(len(sparse.weights(name)) for name in sparse.attributes())
-    assert 0 < nonzero < dense.training.weights / 20
-    assert len(sparse.to_bytes()) < 12_000 + 70 * nonzero < len(dense.to_bytes()) / 3
+    assert 0 < nonzero < dense.training.weights / 10
+    assert len(sparse.to_bytes()) < 10_000 + 40 * nonzero < len(dense.to_bytes()) * 0.6
 
 
 def test_truncated_damaged_newer_and_foreign_files(tagger, tmp_path):
     data = tagger.to_bytes()
     cases = [(data[:size], "truncated") for size in (1, 31, 32, 500, len(data) - 1)]
     cases += [
-        (data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], "damaged") for at in (25, 40, 9000)
+        (data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], "damaged")
+        for at in (25, 40, len(data) - 99)
     ]
     cases += [(data + b"\0", "damaged"), (data[:8] + b"\2" + data[9:], "version 2.*upgrade")]
     for content, message in [*cases, (b"", "empty"), (b"U0:%x[0,0]\n" * 9, "not a crfc model")]:

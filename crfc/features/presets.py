@@ -18,10 +18,13 @@ def family(name: str, source: str, groups: list[tuple[int, ...]]) -> list[str]:
     ]
 
 
+CORE = family("char", FOLDED, [(0,), (-1, 0), (0, 1)])
 CHARACTERS = [
-    *family("char", FOLDED, [*WINDOW, *PAIRS, (-1, 1), *TRIPLES]),
-    *family("shape", SHAPE, [(0,), (-1, 0, 1), (-2, -1, 0, 1, 2)]),
+    *CORE,
+    *family("char", FOLDED, [(-2,), (-1,), (1,), (2,), *TRIPLES]),
+    *family("shape", SHAPE, [(0,), (-1, 0, 1)]),
 ]
+MORE_PAIRS = family("char", FOLDED, [(-2, -1), (1, 2), (-1, 1)])
 WORDS = [
     *family("word", FOLDED, [*WINDOW, (-1, 0), (0, 1)]),
     *family("shape", SHAPE, [(-1,), (0,), (1,), (-1, 0), (0, 1)]),
@@ -29,7 +32,8 @@ WORDS = [
     *(f"U{end}{n}:%x[0,{FOLDED}|{end}({n})]" for end in ("prefix", "suffix") for n in (1, 2, 3, 4)),
     "Ucased:%x[0,0|norm]",
 ]
-UNKNOWN_WORDS = [
+MORE_CONTEXT = [
+    *family("word", FOLDED, [(-3,), (3,), (-2, 0), (0, 2)]),
     *(f"Ushape+word[{row}]:%x[0,{SHAPE}]/%x[{row},{FOLDED}]" for row in (-1, 1)),
     f"Usuffix5:%x[0,{FOLDED}|suffix(5)]",
 ]
@@ -54,10 +58,11 @@ class Preset:
 PRESETS = {
     preset.name: preset
     for preset in (
-        Preset("character-ner", CHARACTERS, l1=0.05, l2=0.2, threshold=0.3),
-        Preset("word-ner", WORDS, l1=0, l2=0.5, threshold=0.3),
-        Preset("segmentation", CHARACTERS, l1=0, l2=0.5, threshold=0),
-        Preset("pos", WORDS + UNKNOWN_WORDS, l1=0, l2=0.3, threshold=0),
+        # A repeated line counts twice, which eases its penalty.
+        Preset("character-ner", CHARACTERS + CORE, l1=0.1, l2=0.3, threshold=0.3),
+        Preset("word-ner", WORDS, l1=0.05, l2=0.3, threshold=0.3),
+        Preset("segmentation", CHARACTERS + MORE_PAIRS, l1=0.05, l2=0.3, threshold=0),
+        Preset("pos", WORDS + MORE_CONTEXT, l1=0.07, l2=0.15, threshold=0),
     )
 }
 

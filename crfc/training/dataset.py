@@ -85,7 +85,7 @@ class Extraction:
             raise Error(
                 f"{name} cannot apply: terms are matched in tokens, not features or vectors"
             )
-        usually = takes_terms and bool(recipe.preset and recipe.targets.scheme)
+        usually = takes_terms and bool(recipe.preset)
         self._mines = usually if settings.mine is None else settings.mine
 
     def dataset(self, weights: Floats) -> Dataset:

@@ -13,6 +13,9 @@ def export(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, Ro
     nonzero = count_nonzero(weights, layout)
     # A listed weight takes twice the room, and several times as long to add.
     is_listed = nonzero * 4 <= layout.width
+    # The most frequent rows are whole anyway, in as much room as all listed weights would take.
+    room = 2 * (nonzero * parameters.copies)[is_listed].sum(dtype=float) / layout.width
+    is_listed &= np.cumsum(is_listed * (nonzero > 0) * parameters.copies, dtype=float) > room
     attributes = np.flatnonzero(row_of >= 0)
     attributes = attributes[nonzero[row_of[attributes]] > 0]
     rows = row_of[attributes]

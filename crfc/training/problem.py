@@ -202,14 +202,14 @@ class Problem:
             labels,
             spellings,
             recipe.targets.scheme,
-            0,
+            0.0,
             self.transitions(weights),
             bias,
             state,
             edge,
         )
         if layer.decodes_spans:
-            layer = replace(layer, threshold=recipe.threshold)
+            layer = replace(layer, threshold=float(recipe.threshold))
         preset = recipe.preset.name if recipe.preset else None
         return Model(
             data.features,

@@ -6,7 +6,8 @@ from _crfc.simd cimport multiply_high
 
 
 # Open addressing with linear probing, from full 61-bit keys to attribute ids. A key lies beside
-# its id, so that a look-up costs one cache miss.
+# its id, so that a look-up costs one cache miss. Its three spare bits are flags: a key that had
+# to move on from this slot has set one, so most absent keys are known to be at the first probe.
 cdef packed struct Slot:
     uint64_t key
     int32_t id  # -1 where free
@@ -22,10 +23,18 @@ cdef inline Slot* home_slot(Slots table, uint64_t key) noexcept nogil:
     return table.slots + multiply_high(key * 0x9E3779B97F4A7C15ULL, table.size)
 
 
+cdef inline uint64_t key_in(const Slot* slot) noexcept nogil:
+    return slot.key & 0x1FFFFFFFFFFFFFFFULL
+
+
+cdef inline uint64_t flag_of(uint64_t key) noexcept nogil:
+    return 1ULL << 61 + ((key & 0xFF) * 3 >> 8)
+
+
 cdef inline Slot* probe(Slots table, uint64_t key) noexcept nogil:
     """The slot that holds `key`, or the free one where it belongs."""
     cdef Slot* slot = home_slot(table, key)
-    while slot.key != key and slot.id >= 0:
+    while slot.id >= 0 and key_in(slot) != key:
         slot += 1
         if slot == table.slots + table.size:
             slot = table.slots

@@ -2,7 +2,6 @@
 
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
-from libc.string cimport memset
 
 import numpy as np
 
@@ -16,27 +15,38 @@ cdef enum:
 SLOT = np.dtype([("key", "<u8"), ("id", "<i4")])
 
 
+cdef inline void place(Slots table, Slot* slot, uint64_t key, Py_ssize_t id) noexcept nogil:
+    """Fill the free slot that `probe` found."""
+    slot.key, slot.id = key, <int32_t>id
+    if slot != home_slot(table, key):
+        home_slot(table, key).key |= flag_of(key)
+
+
 cdef void place_all(Slots table, const uint64_t* keys, Py_ssize_t count) noexcept nogil:
     """Fill the slots in id order, so that frequent attributes are found at the first probe."""
     cdef Py_ssize_t i
-    cdef Slot* slot
-    memset(table.slots, 0xFF, table.size * sizeof(Slot))
+    for i in range(<Py_ssize_t>table.size):
+        table.slots[i] = Slot(0, -1)
     for i in range(count):
         prefetch(home_slot(table, keys[min(i + AHEAD, count - 1)]))
-        slot = probe(table, keys[i])
-        slot.key, slot.id = keys[i], <int32_t>i
+        place(table, probe(table, keys[i]), keys[i], i)
 
 
 cdef void find_all(Slots table, const uint64_t* keys, Py_ssize_t count,
                    int32_t* ids) noexcept nogil:
     """The id of each key, or -1. A few hundred keys at a time let the cache misses overlap."""
-    cdef Py_ssize_t n, lead = min(count, AHEAD)
-    cdef Slot* slot
-    for n in range(-lead, count):
-        slot = home_slot(table, keys[min(n + lead, count - 1)])
-        prefetch(slot)
-        prefetch(slot + 2)
-        if n >= 0:
+    cdef Py_ssize_t n
+    cdef Slot slot
+    cdef int64_t missed
+    for n in range(count):
+        prefetch(home_slot(table, keys[n]))
+        prefetch(home_slot(table, keys[n]) + 2)
+    for n in range(count):
+        # Hit or miss is unpredictable, so it makes a mask and not a branch.
+        slot = home_slot(table, keys[n])[0]
+        missed = -<int64_t>(key_in(&slot) != keys[n])
+        ids[n] = slot.id | <int32_t>missed
+        if slot.key & flag_of(keys[n]) & <uint64_t>missed:
             ids[n] = probe(table, keys[n]).id
 
 
@@ -69,11 +79,13 @@ cdef class Table:
     def of(const uint64_t[::1] keys, uint64_t buckets=0):
         """The table that gives each key, or bucket number, its index."""
         cdef Py_ssize_t count = keys.shape[0]
-        cdef Table table = Table(
-            np.full((count * 5 // 3 + 1) * sizeof(Slot), 0xFF, np.uint8), count, buckets)
+        cdef const uint64_t* first = NULL
+        cdef Table table = Table(np.empty((count * 5 // 3 + 1) * sizeof(Slot), np.uint8), count,
+                                 buckets)
         if count:
-            with nogil:
-                place_all(table.slots, &keys[0], count)
+            first = &keys[0]
+        with nogil:
+            place_all(table.slots, first, count)
         return table
 
     cdef void find_keys(self, uint64_t* keys, Py_ssize_t count, int32_t* ids) noexcept nogil:
@@ -100,7 +112,7 @@ cdef class Table:
         slots = self.data.view(SLOT)
         slots = slots[slots["id"] >= 0]
         keys = np.zeros(self.size, np.uint64)
-        keys[slots["id"]] = slots["key"]
+        keys[slots["id"]] = slots["key"] % 2**61
         return keys
 
 
@@ -124,7 +136,7 @@ cdef class Vocabulary:
         if self.size == INT32_MAX:
             with gil:
                 raise MemoryError(f"more than {INT32_MAX:,} distinct attributes")
-        slot.key, slot.id = key, <int32_t>self.size
+        place(self.slots, slot, key, self.size)
         self.size += 1
         self.key_buffer.append(&key, sizeof(key))
         if 2 * <uint64_t>self.size > self.slots.size:
