@@ -9,9 +9,9 @@ import numpy as np
 from crfc.errors import DataError, Error
 from crfc.features.columns import ColumnFeatures
 from crfc.features.dictionary import Dictionary, TermLists, mined_name
-from crfc.features.forcing import Forcing, compiled
+from crfc.features.forcing import Forcing, compiled, forced_dictionary
 from crfc.model import MAX_LABELS, Layer, Model, Rows, column_maps
-from crfc.spans import INSIDE, SCHEMES, Tagset
+from crfc.spans import Tagset
 
 MAX_BIAS = 1e6
 # A label that exists only to be forced is never the model's own choice.
@@ -61,28 +61,15 @@ def with_forcing(model: Model, lists: TermLists | None, patterns: Mapping[str, s
     old = model.forcing or Forcing(Dictionary.empty(), ())
     added = tuple((name, compiled(pattern).pattern) for name, pattern in patterns.items())
     forcing = Forcing(
-        old.dictionary.merged(Dictionary.of_lists(lists) if lists else None), old.patterns + added
+        old.dictionary.merged(forced_dictionary(lists, model.tokeniser) if lists else None),
+        old.patterns + added,
     )
     return replace(model, forcing=forcing, layers=(with_types(layer, forcing.type_names),))
 
 
 def with_types(layer: Layer, type_names: set[str]) -> Layer:
     """Add the labels that entities of these types and of any length need."""
-    tagset, users = Tagset.parse(layer.labels), Tagset.parse(layer.spellings)
-    assert tagset and users and layer.scheme
-    # The user's scheme shows in how the existing labels are spelt. BIO if that is not known.
-    users_role = (
-        dict(zip((1, 2, 3, 4), (1, 2, 2, 1), strict=True))
-        if layer.spellings != layer.labels
-        else {}
-    )
-    users_role |= dict(zip(tagset.roles.tolist(), users.roles.tolist(), strict=True))
-    spellings = dict(zip(layer.labels, layer.spellings, strict=True))
-    for name in type_names:
-        for role in {*SCHEMES[layer.scheme], INSIDE, 1}:
-            spellings.setdefault(
-                tagset.spell(role, name), users.spell(users_role.get(role, role), name)
-            )
+    spellings = layer.spellings_with(type_names)
     labels = tuple(sorted(spellings))
     if len(labels) == len(layer.labels):
         return layer

@@ -1,6 +1,7 @@
 """The functions that take data: `train`, `evaluate`, `tune` and `check_gradient`."""
 
 import math
+import os
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -76,13 +77,16 @@ def train(
     started, settings = time.perf_counter(), Settings.of(options)
     if dev is None and settings.patience:
         raise Error("patience cannot apply without dev")
+    if not (callback is None or callable(callback)):
+        raise Error(f"callback must be a function, not {callback!r:.40}")
+    if not isinstance(init, Tagger | str | os.PathLike | bytes | None):
+        raise Error(f"init must be a Tagger, a path or a model's bytes, not {init!r:.40}")
     if init is not None and not isinstance(init, Tagger):
         init = Tagger.load(init)
     initial = None if init is None else model_of(init)
     with Threads(threads) as pool:
-        corpus = as_corpus(
-            data, labels, initial.label_fields if initial else None, settings.bad_spans
-        )
+        fields, task = (initial.label_fields, initial.task) if initial else (None, None)
+        corpus = as_corpus(data, labels, fields, settings.bad_spans, task)
         dev_set = (
             None
             if dev is None
@@ -113,8 +117,10 @@ def evaluate(
     With the training data as `train`, seen and unseen entities are also scored apart.
     """
     model = model_of(tagger)
-    known = None if train is None else as_corpus(train, None, model.label_fields)
-    return TestSet(as_corpus(data, labels, model.label_fields)).evaluate(model, known)
+    known = None if train is None else as_corpus(train, None, model.label_fields, task=model.task)
+    return TestSet(as_corpus(data, labels, model.label_fields, task=model.task)).evaluate(
+        model, known
+    )
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from crfc._arrays import Floats, Ids
 from crfc.errors import DataError, Error, located
 from crfc.features.columns import ColumnFeatures
 from crfc.features.tokens import Tokenised, tokenise
+from crfc.features.vectors import WithVectors
 from crfc.model import Model
 from crfc.spans import OUTSIDE, Entity, Spans, Tagset
 
@@ -120,12 +121,12 @@ class Inference:
         texts: Sequence[Any] | None = None
         if isinstance(sequences, Cells):
             texts = [sequences.rows(s) for s in range(sequences.sequences)]
+        elif tokenised:
+            texts = sequences
         elif self.model.tokeniser:
-            texts = (
-                sequences
-                if tokenised
-                else [list(getattr(each, "tokens", each)) for each in sequences]
-            )
+            texts = [
+                list(each.tokens if isinstance(each, WithVectors) else each) for each in sequences
+            ]
         assert self.tagset
         return name_spans(
             spans,

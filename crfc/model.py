@@ -1,5 +1,6 @@
 """A trained model, as arrays."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Self
@@ -12,11 +13,13 @@ from _crfc.hashing import key_of
 from _crfc.lattice import SLACK, Weights
 from _crfc.table import Table
 from crfc._arrays import Array, Floats, Offsets, ranges
+from crfc.corpus.annotations.words import WORD
+from crfc.errors import Error
 from crfc.features.dictionary import Dictionary
 from crfc.features.extraction import Features
 from crfc.features.forcing import Forcing
 from crfc.features.names import Names
-from crfc.spans import OUTSIDE, Constraints, Tagset
+from crfc.spans import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Constraints, Tagset
 
 MAX_LABELS = 4096
 MAX_WEIGHT = 1e12  # with feature values bounded likewise, no float32 score can overflow
@@ -128,6 +131,21 @@ class Layer:
         tagset = Tagset.parse(self.labels)
         return bool(self.scheme and tagset and np.count_nonzero(tagset.roles == OUTSIDE) == 1)
 
+    def spellings_with(self, type_names: Iterable[str]) -> dict[str, str]:
+        """Each label's spelling, with the labels added that entities of these types may need."""
+        tagset, users = Tagset.parse(self.labels), Tagset.parse(self.spellings)
+        if not (tagset and users and self.scheme):
+            raise Error("the model's labels follow no tag scheme, such as BIO")
+        # The user's scheme shows in how the labels are spelt. Where it does not, assume BIO.
+        shown_as = {END: INSIDE, SINGLE: BEGIN} if self.spellings != self.labels else {}
+        shown_as |= dict(zip(tagset.roles.tolist(), users.roles.tolist(), strict=True))
+        roles = {*SCHEMES[self.scheme], BEGIN, INSIDE}
+        return {
+            tagset.spell(role, name): users.spell(shown_as.get(role, role), name)
+            for name in type_names
+            for role in roles
+        } | dict(zip(self.labels, self.spellings, strict=True))
+
     def decoder(self) -> Decoder:
         return make_decoder(
             self.transitions,
@@ -144,12 +162,18 @@ class Model:
     state: KnownAttributes
     edge: KnownAttributes
     layers: tuple[Layer, ...]
-    label_fields: str | None  # of the CoNLL-U file that it was trained on
+    label_fields: str | None  # where its training file had the labels, if not last: "XPOS" or "0"
     tokeniser: str | None  # that gives tokens like its own; None if those are features
     preset: str | None
     dictionary: Dictionary | None
     forcing: Forcing | None = None
     history: tuple[tuple[float, float | None], ...] = ()  # each pass's objective and dev score
+
+    @property
+    def task(self) -> str | None:
+        """What word/TAG text means to this model."""
+        tagset = Tagset.parse(self.layers[0].labels)
+        return "segment" if tagset and tagset.type_names in (("",), (WORD,)) else None
 
     def weights_of(self, attribute: str) -> dict[Any, float]:
         (layer,) = self.layers

@@ -126,9 +126,7 @@ def test_conllu_is_filled_in(tmp_path):
     (tmp_path / "a.conllu").write_text(text)
     succeed("train", tmp_path / "a.conllu", "--label-column", "xpos+feats", "-o", tmp_path / "m")
     blank = text.replace("VB\tMood=Imp", "_\t_").replace("\t.\t", "\t_\t")
-    assert (
-        succeed("tag", tmp_path / "m", "--format", "conllu", input=blank).rstrip() == text.rstrip()
-    )
+    assert succeed("tag", tmp_path / "m", input=blank).rstrip() == text.rstrip()
     assert (
         json.loads(succeed("eval", tmp_path / "m", tmp_path / "a.conllu", "--json"))["accuracy"]
         == 1
@@ -240,3 +238,28 @@ def test_ctrl_c_saves_beside_an_older_model(tmp_path):
         assert "Traceback" not in child.communicate(timeout=60)[1]
     assert (child.returncode, (tmp_path / "m.crfc").read_bytes()) == (130, b"old")
     assert crfc.Tagger.load(tmp_path / "m.interrupted.crfc").labels == ["A", "C", "D"]
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "is_text"),
+    [
+        ("characters", "男 45岁，伴咳嗽\n女 30岁，咳嗽\n", True),
+        ("characters", "咳 O\n嗽 B-other\n", False),
+        ("words", "Hello world\n", True),
+        ("words", "He PRP B-NP\nruns VBZ B-VP\n", False),
+        ("words", "He\nruns\n", False),
+    ],
+)
+def test_text_is_told_from_columns(medical, tmp_path, model, text, is_text):
+    crfc.train([["He", "runs"]], [["B-NP", "B-VP"]]).save(tmp_path / "words")
+    result = succeed("tag", medical if model == "characters" else tmp_path / "words", input=text)
+    assert result.startswith('{"text"') == is_text
+
+
+def test_the_label_column_is_remembered(tmp_path):
+    succeed(
+        "train", CHUNKS, "--label-column", 0, "--template", CHUNK_TEMPLATE, "-o", tmp_path / "m"
+    )
+    for command in ("tag", "eval"):
+        told = succeed(command, tmp_path / "m", CHUNKS, "--label-column", 0)
+        assert succeed(command, tmp_path / "m", CHUNKS) == told

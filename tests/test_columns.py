@@ -101,7 +101,7 @@ def test_blocks_never_cut_a_sequence():
     for _ in range(20):
         cuts = [0, *sorted(random.integers(len(text), size=60)), len(text)]
         blocks = list(whole_sequences(text[a:b] for a, b in itertools.pairwise(cuts)))
-        assert "".join(blocks) == text + "\n"
+        assert "".join(blocks) == text
         assert len(blocks) > 5
         assert all(not block.split("\n")[-2].strip() for block in blocks)
 

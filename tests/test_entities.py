@@ -268,3 +268,48 @@ def test_a_warm_start_from_text_gains_a_type(medical):
         ("dose", "两片"),
     ]
     assert "B-dose" in more.labels and "E-dose" not in more.labels
+
+
+@pytest.mark.parametrize("template", [None, "U:%x[0,0]\nB\n"])
+@pytest.mark.parametrize(
+    "data",
+    [
+        (["左肺炎"], [[(0, 2, "body"), (2, 3, "new")]]),
+        ([list("左肺炎")], [["B-body", "I-body", "B-new"]]),
+        ([list("左肺炎")], [["B_body", None, "B_new"]]),
+        (["你好"], [[]]),
+        ([list("你好")], [["O", "O"]]),
+    ],
+    ids=["spans", "respelt", "partial", "no spans", "all outside"],
+)
+def test_a_warm_start_keeps_the_spelling_the_scheme_and_the_rules(template, data):
+    old = crfc.train([list("右肺疼")] * 3, [["B_body", "I_body", "O"]] * 3, template=template)
+    new = crfc.train(data, init=old.adjusted(force={"body": ["胃"]}))
+    assert set(old.labels) <= set(new.labels) <= {"B_body", "I_body", "B_new", "I_new", "O"}
+    assert new.probability("右肺", ["O", "I_body"]) == 0
+    assert new.tag("胃") == ["B_body"]
+
+
+def test_a_warm_start_refuses_another_task(medical):
+    with pytest.raises(crfc.DataError, match="init cannot apply"):
+        crfc.train([["我", "爱"]], [["r", "v"]], init=medical)
+
+
+def test_forced_terms_are_whole_words(medical):
+    forced = medical.adjusted(force={"z": ["CT", "右肺", "维生素 B1"]})
+    found = forced.entities("doctor 向右\n肺 查ct 维生素B12 维生素B1")
+    assert [e.text for e in found if e.label == "z"] == ["ct", "维生素B1"]
+    english = crfc.train(*ENGLISH).adjusted(force={"z": ["therapist"]})
+    assert [e.start for e in english.entities("the rapist, a therapist") if e.label == "z"] == [14]
+
+
+def test_a_model_of_chinese_words_splits_text_at_spaces():
+    tagger = crfc.train([["我", "热爱", "北京"]], [["r", "v", "ns"]])
+    assert tagger.tag("我 热爱 北京") == ["r", "v", "ns"]
+
+
+def test_a_dictionary_of_the_training_entities_is_noticed():
+    texts = [entity.text for row in crfc.read(MEDICAL).labels for entity in row]
+    assert (
+        "trust it too much" in crfc.train(MEDICAL, dictionaries={"all": texts}).training.notes[-1]
+    )

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from crfc import Error, __version__
-from crfc.cli import check, convert, evaluate, inspect, models, tag, train
+from crfc.cli import check, convert, evaluate, inspect, models, output, tag, train
 
 COMMANDS = {
     "train": (train.configure_train, train.run_train, "train a model"),
@@ -38,6 +38,8 @@ def make_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = make_parser().parse_args(arguments)
+    if sys.stdout is None:
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:
         status: int | None = options.run(options)
         sys.stdout.flush()
@@ -47,6 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except KeyboardInterrupt:
+        output.note("crfc: interrupted")
         return INTERRUPTED
     except Error as error:
         message = str(error)
@@ -54,5 +57,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError as error:
         message = f"out of memory: {error}"
-    print(f"crfc: error: {message}", file=sys.stderr)
+    output.note(f"crfc: error: {message}")
     return 1

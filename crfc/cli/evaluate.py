@@ -22,8 +22,7 @@ def run(options: argparse.Namespace) -> None:
         output.check_output(options.report, options.model, options.test, options.train)
     tagger = models.load_tagger(options)
     model = model_of(tagger)
-    if options.task is None and model.preset == "segmentation":
-        options.task = "segment"
+    options.task = options.task or model.task
     test = data.read_labelled(options, options.test, options.vectors, model.label_fields)
     train = options.train and data.read_labelled(options, options.train, None, model.label_fields)
     result = evaluate(tagger, test, train=train)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from crfc import Error
@@ -29,4 +30,7 @@ def show_json(result: dict[str, Any]) -> None:
 
 
 def note(text: str) -> None:
-    print(text, file=sys.stderr)
+    """A closed standard error is no reason to lose hours of training."""
+    if sys.stderr:
+        with suppress(OSError):
+            print(text, file=sys.stderr)

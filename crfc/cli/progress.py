@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from crfc.cli.output import note
 from crfc.training.progress import Step
 from crfc.training.run import Callback
 
@@ -17,8 +18,8 @@ def describe(step: Step) -> str:
 def progress(quiet: bool) -> Iterator[Callback | None]:
     if quiet:
         yield None
-    elif not sys.stderr.isatty():
-        yield lambda step: print(f"{describe(step)}  {step.seconds:.2f} s", file=sys.stderr)
+    elif not (sys.stderr and sys.stderr.isatty()):
+        yield lambda step: note(f"{describe(step)}  {step.seconds:.2f} s")
     else:
         from tqdm import tqdm
 

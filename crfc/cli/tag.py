@@ -4,7 +4,7 @@ import argparse
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
 from typing import Any
@@ -20,10 +20,17 @@ from crfc._parallel import Threads
 from crfc.cli import data, models, output
 from crfc.corpus import columns, conllu, formats
 from crfc.corpus.annotations import exports
-from crfc.corpus.annotations.values import lines
 from crfc.corpus.findings import Findings
 from crfc.corpus.reading import declared, without_column
-from crfc.corpus.text import name_of, numbered, read_text, utf8, whole_sequences
+from crfc.corpus.text import (
+    UP_TO_LAST_LINE_END,
+    name_of,
+    numbered,
+    read_text,
+    utf8,
+    whole_parts,
+    whole_sequences,
+)
 from crfc.inference import Inference
 from crfc.storage.atomic import replacing
 from crfc.tagger import SEQUENCES_AT_ONCE, model_of
@@ -65,59 +72,71 @@ class FileTagger:
         self.options, self.source = options, name_of(options.input)
         self.inference = Inference(model_of(models.load_tagger(options)))
         self.vectors = data.VectorFile(options.vectors) if options.vectors else None
+        fields = self.inference.model.label_fields
+        self.usual_column = fields if fields and fields.isdigit() else None
 
     def results(self, threads: Threads) -> Iterator[Pieces]:
         options, source = self.options, self.source
         rest = filter(None, read_text(options.input, options.encoding))
         start = next(rest, "")
-        pieces, format = (
-            chain([start], rest),
-            declared(options.input, options.format) or self.guess(start),
-        )
+        pieces = chain([start], rest)
+        format = declared(options.input, options.format) or self.guess(start)
         if format == "columns":
             return threads.map(self.columns, columns.blocks(whole_sequences(pieces), source))
         if format == "conllu":
-            chosen = options.label_column or self.inference.model.label_fields or "UPOS"
-            fields, texts = conllu.label_fields(chosen), numbered(whole_sequences(pieces))
+            usual = "UPOS" if self.usual_column else self.inference.model.label_fields or "UPOS"
+            fields = conllu.label_fields(options.label_column or usual)
+            texts = numbered(whole_sequences(pieces))
             blocks = (conllu.Block(utf8(text), source, line, fields) for line, text in texts)
             return threads.map(self.conllu, blocks)
         if format not in ("json", "text") or options.label_column or options.vectors:
             option = "--label-column and --vectors" if format in ("json", "text") else "crfc tag"
             raise Error(f"{option} cannot apply to the format {format}")
-        records: Iterable[exports.Input] = (
-            exports.inputs(pieces, source, Findings())
-            if format == "json"
-            else (
-                (f"{source}, line {n}", {"text": line}, line)
-                for n, line in enumerate(lines(pieces), 1)
+        if format == "json":
+            records = exports.inputs(pieces, source, Findings())
+            return threads.map(
+                self.records, iter(lambda: [*islice(records, SEQUENCES_AT_ONCE)], [])
             )
-        )
-        remaining = iter(records)
-        return threads.map(
-            self.records, iter(lambda: list(islice(remaining, SEQUENCES_AT_ONCE)), [])
-        )
+        # Piece by piece, so that a line that is typed gets its answer at once.
+        return threads.map(self.text, numbered(whole_parts(pieces, UP_TO_LAST_LINE_END)))
 
     def guess(self, start: str) -> str:
-        """JSON, or text if the lines are not like rows of this model's tokens, or else columns."""
-        if formats.JSON_START.match(start):
-            return "json"
-        rows = formats.sample_rows(start)
+        """Lines are text unless they are like the rows that the model was trained on."""
+        format, rows = formats.by_content(start), formats.sample_rows(start)
+        if format in ("json", "conllu"):
+            return format
         if not rows or not self.inference.takes_text or self.options.label_column:
             return "columns"
-        if self.inference.model.tokeniser == "characters":
-            return "text" if 2 * sum(len(row[0]) > 1 for row in rows) > len(rows) else "columns"
+        model, labels = self.inference.model, set(self.inference.labels)
         ((width, usual),) = Counter(map(len, rows)).most_common(1)
-        is_wide = width > self.inference.model.features.describe()["columns"] + 1
-        is_text = 4 * usual < 3 * len(rows) or (
-            is_wide and not formats.has_sequences_of_rows(start)
+        is_table = 4 * usual >= 3 * len(rows)
+        if is_table and width > 1 and 2 * sum(row[-1] in labels for row in rows) >= len(rows):
+            return "columns"
+        is_long = len(rows) >= 20 and formats.has_sequences_of_rows(start)
+        fits = model.tokeniser != "characters" or 2 * sum(len(row[0]) == 1 for row in rows) > len(
+            rows
         )
-        return "text" if is_text else "columns"
+        if is_table and fits and (width == model.features.describe()["columns"] or is_long):
+            return "columns"
+        if usual == len(rows) > 1 and width > 1:
+            output.note(f"reading {self.source} as text; --format columns would read it as rows")
+        return "text"
+
+    def text(self, numbered_text: tuple[int, str]) -> Pieces:
+        first, text = numbered_text
+        lines = enumerate(text.removesuffix("\n").split("\n") if text else [], first)
+        return self.records([(f"{self.source}, line {n}", {"text": x}, x) for n, x in lines])
 
     def columns(self, block: columns.Block) -> Pieces:
         cells, documents = block.parse()
         inputs = cells
-        if self.options.label_column is not None and cells.tokens:
-            inputs = without_column(cells, block.label_index(self.options.label_column))
+        is_labelled = (
+            cells.columns == self.inference.model.features.describe().get("columns", 0) + 1
+        )
+        if cells.tokens and (
+            column := self.options.label_column or (is_labelled and self.usual_column)
+        ):
+            inputs = without_column(cells, block.label_index(column))
         path = self.path(inputs, max(block.first_line, block.defining_line))
         return list(columns.format_tagged(cells, documents, self.inference.spellings, path[None]))
 

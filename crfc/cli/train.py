@@ -157,6 +157,7 @@ def read_sets(
 
 def run_train(options: argparse.Namespace) -> None:
     init = Tagger.load(options.init) if options.init else None
+    options.task = options.task or (model_of(init).task if init else None)
     corpus, dev = read_sets(options, model_of(init).label_fields if init else None)
     try:
         with progress(options.quiet) as callback:
@@ -232,8 +233,8 @@ def run_gradient(options: argparse.Namespace) -> int:
         output.show_json({"passed": bool(result), **asdict(result)})
     else:
         output.show(
-            f"{'passed' if result else 'FAILED'}: over {result.checked} weights the largest error is "
-            f"{result.error:.1e}, for {result.attribute!r} with {result.label!r}: analytic "
+            f"{'passed' if result else 'FAILED'}: over {result.checked} weights the largest error "
+            f"is {result.error:.1e}, for {result.attribute!r} with {result.label!r}: analytic "
             f"{result.analytic:.6g}, numerical {result.numerical:.6g}"
         )
     return 0 if result else 1

@@ -11,6 +11,7 @@ from crfc._arrays import Ids
 from crfc.corpus.text import numbered, utf8
 from crfc.errors import DataError
 
+JOINED_FILE = re.compile(r"^\ufeff(?![ \t\n])", re.MULTILINE)  # its byte order mark
 FIELD = re.compile(r"[^ \t\n]+")
 ROW = re.compile(r"^(?![ \t]*-DOCSTART-\s)[^\S\n]*\S.*", re.MULTILINE)
 
@@ -27,8 +28,9 @@ class Block:
 
     def parse(self) -> tuple[Cells, list[tuple[int, str]]]:
         """The rows, and each -DOCSTART- line with the number of sequences before it."""
+        text = JOINED_FILE.sub("", self.text) if "\ufeff" in self.text else self.text
         try:
-            return columns.parse(utf8(self.text), self.columns)
+            return columns.parse(utf8(text), self.columns)
         except InputError as error:
             cause, line, _ = error.args
             raise DataError(

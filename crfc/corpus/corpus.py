@@ -34,7 +34,7 @@ class Corpus:
         self._sequences = sequences if isinstance(sequences, Cells) else listed(sequences)
         self._labels = labels if labels is None or isinstance(labels, Labelling) else listed(labels)
         self.source = source
-        self.label_fields = label_fields  # of a CoNLL-U file, such as "UPOS+FEATS"
+        self.label_fields = label_fields  # CoNLL-U fields, or a column that is not the last
         self.places = places  # where each sequence came from, such as "notes.jsonl, line 7"
         self.notes: list[str] = []  # what the reader merged, skipped or moved, with counts
 

@@ -16,6 +16,9 @@ EXTENSIONS = {
 }
 SAMPLE_SIZE = 1 << 16
 JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
+CONLLU_START = re.compile(
+    r"(?:[ \t]*+(?:#.*)?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.M
+)
 WORD_AND_TAG = re.compile(r".+/[^/\d][^/]*")
 ROWS_THEN_GAP = re.compile(r"\S[ \t]*\n.*\S[ \t]*\n\s*\n\s*\S")
 
@@ -27,9 +30,11 @@ def by_name(path: Path) -> str | None:
 
 
 def by_content(text: str) -> str:
-    """JSON and word/TAG text are unmistakable. Anything else is taken for columns."""
+    """JSON, CoNLL-U and word/TAG text are unmistakable. Anything else is taken for columns."""
     if JSON_START.match(text):
         return "json"
+    if CONLLU_START.match(text):
+        return "conllu"
     rows = sample_rows(text)
     widths = set(map(len, rows))
     tagged = [bool(WORD_AND_TAG.fullmatch(field)) for row in rows for field in row]

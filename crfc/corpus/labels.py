@@ -73,6 +73,19 @@ class Labelling(NamedTuple):
             }
         )
 
+    def meaning(self, spellings: dict[str, str]) -> Self:
+        """Let each label stand for all those that are spelt like it, if there are any."""
+
+        def meant(labels: Iterable[str]) -> frozenset[str]:
+            return frozenset(
+                own for own, spelt in spellings.items() if spelt in labels
+            ) or frozenset(labels)
+
+        choices = tuple(choice and meant(choice) for choice in self.choices)
+        changed = {name: meant([name]) for name in self.names if meant([name]) != {name}}
+        respelt = self._replace(choices=choices).with_choices({**changed})
+        return respelt.including(label for choice in respelt.choices for label in choice or ())
+
     def take(self, sequences: Array) -> Self:
         lengths = np.diff(self.offsets)[sequences]
         ids = self.ids[ranges(self.offsets[sequences], lengths)]

@@ -79,8 +79,9 @@ def read_with(
     task: str | None,
     annotator: str | int | None,
     offsets: str | None,
+    usual: str | None = None,
 ) -> Corpus:
-    """`read`, reporting to `findings`."""
+    """`read`, reporting to `findings`. `usual` is where a model's training file had labels."""
     segment = task is not None and choice("task", task, TASKS) == "segment"
     offsets = None if offsets is None else choice("offsets", offsets, OFFSETS)
     source, format, labelled = name_of(path), declared(path, format), label_column is not None
@@ -92,6 +93,8 @@ def read_with(
                 raise doubt(text, source, label_column)
             format = "segmented"
     if format in ("columns", "conllu"):
+        if label_column == "auto" and usual and usual.isdigit() == (format == "columns"):
+            label_column = usual
         return read_table(text, source, format, label_column, findings)
     if label_column not in ("auto", None):
         raise Error(f"a label column cannot apply to {source}, whose format is {format}")
@@ -148,6 +151,7 @@ def read_table(
         if label_column is None or not cells.tokens:
             return Corpus(cells, None if label_column is None else [], source)
         column = block.label_index(-1 if label_column == "auto" else label_column)
+        fields = str(column) if column < cells.columns - 1 else None
     labels = Labelling.of_column(cells, column)
     return Corpus(without_column(cells, column), labels, source, fields, places)
 
@@ -174,6 +178,7 @@ def as_corpus(
     labels: Iterable[Sequence[Any]] | None = None,
     label_fields: str | None = None,
     bad_spans: str = "error",
+    task: str | None = None,
 ) -> Corpus:
     """Accept a Corpus, a path, (sequences, labels), or those two as separate arguments."""
     if isinstance(data, Corpus | str | os.PathLike):
@@ -181,16 +186,12 @@ def as_corpus(
             raise Error("labels go with a list of sequences; a file or a Corpus has its own")
         if isinstance(data, Corpus):
             return data
-        return read(
-            data, label_column=usual_label_column(data, None, label_fields), bad_spans=bad_spans
-        )
+        findings = Findings(bad_spans)
+        corpus = read_with(findings, data, None, "utf-8", "auto", task, None, None, label_fields)
+        corpus.notes = findings.notes()
+        return corpus
     if labels is not None:
         return Corpus(data, labels)
     if isinstance(data, tuple) and len(data) == 2:
         return Corpus(*data)
     raise DataError("expected a Corpus, a path, or sequences together with their labels")
-
-
-def usual_label_column(path: Path, format: str | None, label_fields: str | None) -> str:
-    """In a CoNLL-U file, look for labels in the fields that the model was trained on."""
-    return label_fields if label_fields and declared(path, format) == "conllu" else "auto"

@@ -14,6 +14,7 @@ from crfc.errors import DataError, Error
 Path = str | os.PathLike[str]
 
 READ_SIZE = 1 << 18
+UP_TO_LAST_LINE_END = re.compile(r".*\n", re.DOTALL)
 UP_TO_LAST_GAP = re.compile(r".*\n[ \t]*\n", re.DOTALL)
 
 
@@ -57,17 +58,23 @@ def utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def whole_sequences(pieces: Iterable[str]) -> Iterator[str]:
-    """Regroup pieces of text so that none cuts a sequence."""
+def whole_parts(pieces: Iterable[str], up_to_end: re.Pattern[str]) -> Iterator[str]:
+    """Regroup pieces of text so that each but the last stops where the pattern does."""
     pending = ["\n"]  # the line end before the pending text
     for piece in filter(None, pieces):
-        if gap := UP_TO_LAST_GAP.match(pending[-1][-1:] + piece):
-            cut = gap.end() - 1
+        if (match := up_to_end.match(pending[-1][-1:] + piece)) and (cut := match.end() - 1):
             yield "".join([*pending[1:], piece[:cut]])
             pending, piece = ["\n"], piece[cut:]
         if piece:
             pending.append(piece)
-    yield "".join([*pending[1:], "\n"])
+    yield "".join(pending[1:])
+
+
+def whole_sequences(pieces: Iterable[str]) -> Iterator[str]:
+    """Whole lines, cut only at empty ones."""
+    for text in whole_parts(pieces, UP_TO_LAST_GAP):
+        if text:
+            yield text if text.endswith("\n") else text + "\n"
 
 
 def numbered(texts: Iterable[str]) -> Iterator[tuple[int, str]]:

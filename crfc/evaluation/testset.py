@@ -27,7 +27,10 @@ class TestSet:
         if isinstance(self._gold, Labelling) and not self._gold.names:
             raise DataError(f"{corpus.source} has no labelled tokens to score")
         if isinstance(self._gold, Labelling) and self._gold.choices:
-            raise DataError(f"{corpus.source} is partly labelled, and scoring needs every label")
+            raise DataError(
+                f"{corpus.source} is partly labelled, and scoring needs every label; use a fully "
+                "labelled dev or test set"
+            )
 
     def evaluate(self, model: Model, train: Corpus | None = None) -> Evaluation:
         inference, gold = Inference(model), self._gold
@@ -77,6 +80,12 @@ def compare_labels(
         renumbering(gold.names, names)[gold.ids],
         renumbering(inference.spellings, names)[path],
     )
+    same = wanted == got
+    if tagset := Tagset.parse(names):  # B_X and B-X are one label
+        alike = (tagset.roles[wanted] == tagset.roles[got]) & (
+            tagset.types[wanted] == tagset.types[got]
+        )
+        same |= alike & (tagset.types[got] >= 0)
     (wanted_spans, type_names), (got_spans, _) = (
         spans_of(names, ids, offsets) for ids in (wanted, got)
     )
@@ -85,8 +94,8 @@ def compare_labels(
         next(found),
         next(found),
         type_names,
-        float(np.mean(wanted == got)),
-        bool(Tagset.parse(names)),
+        float(same.mean()),
+        bool(tagset),
     )
 
 

@@ -67,9 +67,7 @@ class Dictionary:
     @classmethod
     def of_lists(cls, lists: TermLists) -> Self:
         """Each list is a file with a term on each line, up to any tab, or the terms themselves."""
-        if not isinstance(lists, Mapping) or not all(isinstance(n, str) and n for n in lists):
-            raise DataError('term lists are given by name, as in {"drug": "drugs.txt"}')
-        loaded = [read_terms(name, source) for name, source in lists.items()]
+        loaded = [read_terms(name, source) for name, source in checked_lists(lists).items()]
         characters = tokenise([term for found in loaded for term in found], "characters")
         starts, ends = characters.offsets[:-1], characters.offsets[1:]
         classes = np.repeat(np.arange(len(loaded)), [len(found) for found in loaded])
@@ -115,6 +113,12 @@ def mined_name(type_name: str, usually: bool = True) -> str:
     return f"{MINED}{'usually' if usually else 'sometimes'} as {type_name}"
 
 
+def checked_lists(lists: TermLists) -> TermLists:
+    if not isinstance(lists, Mapping) or not all(isinstance(name, str) and name for name in lists):
+        raise DataError('term lists are given by name, as in {"drug": "drugs.txt"}')
+    return lists
+
+
 def read_terms(name: str, source: Path | Iterable[str]) -> list[str]:
     if isinstance(source, str | os.PathLike):
         where = os.fspath(source)
@@ -131,6 +135,6 @@ def read_terms(name: str, source: Path | Iterable[str]) -> list[str]:
                 f"{where}, line {number}: a term is a string of at most {terms.MAX_LENGTH} "
                 f"characters, not {term!r:.40}"
             )
-    if not (found := [term for term in items if term.strip()]):
+    if not (found := [term.strip() for term in items if term.strip()]):
         raise DataError(f"{where} has no terms")
     return found

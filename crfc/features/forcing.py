@@ -8,12 +8,34 @@ import numpy as np
 
 from _crfc import terms
 from _crfc.text import Cells
-from crfc._arrays import offsets_of
+from crfc._arrays import Flags, offsets_of
 from crfc.errors import Error
 from crfc.features.alignment import outermost
-from crfc.features.dictionary import Dictionary
-from crfc.features.tokens import Tokenised
+from crfc.features.dictionary import Dictionary, TermLists, checked_lists, read_terms
+from crfc.features.tokens import Tokenised, tokenise
 from crfc.spans import Spans
+
+LATIN = re.compile("[A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ]")
+
+
+def forced_dictionary(lists: TermLists, tokeniser: str) -> Dictionary:
+    by_length: dict[str, list[str]] = {}
+    for name, source in checked_lists(lists).items():
+        found = read_terms(name, source)
+        for term, length in zip(found, np.diff(tokenise(found, tokeniser).offsets), strict=True):
+            by_length.setdefault(f"{length} {name}", []).append(term)
+    return Dictionary.of_lists(by_length)
+
+
+def cuts_word(cells: Cells) -> Flags:
+    """Among single characters: whether a cut before each token splits Latin letters or digits."""
+    tokens, ids = cells.distinct(0)
+    kinds = np.array([0, *(bool(LATIN.match(token)) + 2 * token.isdigit() for token in tokens)])[
+        np.append(ids + 1, 0)
+    ]
+    cuts: Flags = (kinds > 0) & (kinds == np.roll(kinds, 1))
+    cuts[np.frombuffer(cells.offsets, np.int64)] = False
+    return cuts
 
 
 def compiled(pattern: str) -> re.Pattern[str]:
@@ -25,14 +47,17 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Forcing:
-    """The lists of `dictionary` are named after entity types. `patterns` are (type, regex)."""
+    """`patterns` are (type, regex). A list is named after its terms' length in tokens and type."""
 
     dictionary: Dictionary
     patterns: tuple[tuple[str, str], ...]
 
     @property
     def type_names(self) -> set[str]:
-        return {*self.dictionary.names, *(name for name, _ in self.patterns)}
+        return {
+            *(name.partition(" ")[2] for name in self.dictionary.names),
+            *(name for name, _ in self.patterns),
+        }
 
     def spans(
         self,
@@ -42,20 +67,25 @@ class Forcing:
         joiner: str,
     ) -> Spans:
         """Where matches overlap, the leftmost wins, and then the longest."""
-        matches = np.frombuffer(self.dictionary.find(cells), terms.MATCH)
-        types = np.array([type_names.index(name) for name in self.dictionary.names], np.int32)
-        found = [
-            (
-                matches["start"],
-                matches["start"] + matches["length"],
-                types[self.dictionary.classes[matches["entry"]]],
-            )
-        ]
+        found = [self._term_spans(type_names, cells, is_characters=not joiner)]
         if self.patterns:
             found += self._pattern_spans(type_names, cells, texts, joiner)
         spans = Spans(*map(np.concatenate, zip(*found, strict=True)))
         spans = spans.take(outermost(spans))
         return spans.take(np.argsort(spans.starts))
+
+    def _term_spans(self, type_names: tuple[str, ...], cells: Cells, is_characters: bool) -> Spans:
+        """A dictionary passes over spaces, but a forced match has no more tokens than its term."""
+        matches = np.frombuffer(self.dictionary.find(cells), terms.MATCH)
+        names = [name.partition(" ") for name in self.dictionary.names]
+        table = np.array([(int(n), type_names.index(name)) for n, _, name in names], np.int32)
+        lengths, types = table.reshape(-1, 2)[self.dictionary.classes[matches["entry"]]].T
+        spans = Spans(matches["start"], matches["start"] + matches["length"], types)
+        fits = matches["length"] <= lengths
+        if is_characters and len(matches):
+            cuts = cuts_word(cells)
+            fits &= ~cuts[spans.starts] & ~cuts[spans.ends]
+        return spans.take(fits)
 
     def _pattern_spans(
         self,

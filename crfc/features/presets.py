@@ -68,6 +68,6 @@ PRESETS = {
 
 
 def choose_preset(tokeniser: str, has_entities: bool, has_outside: bool) -> Preset:
-    if tokeniser == "words":
+    if tokeniser != "characters":
         return PRESETS["word-ner" if has_entities else "pos"]
     return PRESETS["character-ner" if has_entities and has_outside else "segmentation"]

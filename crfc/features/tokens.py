@@ -13,7 +13,7 @@ from _crfc.tokeniser import split
 from crfc._arrays import Flags, Offsets
 from crfc.errors import DataError
 
-TOKENISERS = ("characters", "words")
+TOKENISERS = ("characters", "words", "spaces")
 SAMPLE = 1000  # texts, and characters of each
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -46,8 +46,8 @@ def tokenise(texts: Sequence[str], tokeniser: str) -> Tokenised:
         if not isinstance(text, str):
             cause = f"expected raw text like the others, found {type(text).__name__}"
             raise InputError(cause, number, None)
-    cells, places = split(pack_rows((texts,), 1, True), tokeniser == "words")
-    return Tokenised(cells, places if tokeniser == "words" else None)
+    cells, places = split(pack_rows((texts,), 1, True), tokeniser)
+    return Tokenised(cells, None if tokeniser == "characters" else places)
 
 
 def choose_tokeniser(texts: Sequence[str]) -> str:
@@ -64,7 +64,15 @@ def tokeniser_of(cells: Cells) -> str:
     """The one that gives tokens like those of the first column."""
     tokens, ids = cells.distinct(0)
     is_longer = np.array([len(token) > 1 for token in tokens], bool)
-    return "characters" if 50 * np.count_nonzero(is_longer[ids]) <= len(ids) else "words"
+    if 50 * np.count_nonzero(is_longer[ids]) <= len(ids):
+        return "characters"
+    # Words of a script without spaces cannot be found by rule: the user must separate them.
+    longer = [token for token in tokens[:SAMPLE] if len(token) > 1]
+    return (
+        "spaces"
+        if 2 * sum(bool(UNSPACED.match(token)) for token in longer) > len(longer)
+        else "words"
+    )
 
 
 def places_inside(text: str, words: Iterable[str]) -> Flags:

@@ -1,6 +1,7 @@
 """A Model to a container and back. Nothing reaches a kernel unless it passes the checks here."""
 
 import os
+import re
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -112,6 +113,10 @@ class Reader:
         if forced:
             patterns = tuple((name, pattern) for name, pattern in self.header["patterns"])
             forcing, tagset = Forcing(forced, patterns), Tagset.parse(layers[0].labels)
+            require(
+                all(re.match("[0-9]{1,3} ", name) for name in forced.names),
+                "its forced lists are unreadable",
+            )
             require(are_strings(sum(patterns, ())), "its patterns are unreadable")
             require(
                 tagset and forcing.type_names <= {*tagset.type_names}, "it forces unknown types"

@@ -14,9 +14,10 @@ from crfc.corpus.labels import Labelling
 from crfc.errors import DataError, Error, located
 from crfc.features.buckets import fold
 from crfc.features.columns import ColumnFeatures
-from crfc.features.dictionary import MINED, Dictionary, TermLists
+from crfc.features.dictionary import MINED, NORMALISER, Dictionary, TermLists
 from crfc.features.extraction import Collected, Features
 from crfc.model import Model
+from crfc.spans import Spans
 from crfc.training.mining import mine
 from crfc.training.recipe import Recipe, TemplateChoice
 from crfc.training.settings import Settings
@@ -85,7 +86,9 @@ class Extraction:
             raise Error(
                 f"{name} cannot apply: terms are matched in tokens, not features or vectors"
             )
-        usually = takes_terms and bool(recipe.preset)
+        old_lists = init.dictionary.names if init and init.dictionary else ()
+        was_mined = any(name.startswith(MINED) for name in old_lists)
+        usually = takes_terms and (was_mined if init else bool(recipe.preset))
         self._mines = usually if settings.mine is None else settings.mine
 
     def dataset(self, weights: Floats) -> Dataset:
@@ -144,7 +147,23 @@ class Extraction:
                 for (name, size), count in zip(lists.sizes().items(), counts, strict=True)
                 if not name.startswith(MINED)
             ]
+            notes += give_aways(lists, cells, targets.entities)
         return state, lists.merged(mined) if lists else mined
+
+
+def give_aways(lists: Dictionary, cells: Cells, entities: Spans) -> list[str]:
+    """A note for each list that looks as if it was made from the training entities."""
+    entity_keys = Dictionary.of_spans(
+        ["all"], NORMALISER.derive(cells), entities.starts, entities.ends, 0 * entities.types
+    ).term_keys()
+    sizes = lists.sizes()
+    hits = np.bincount(lists.classes[np.isin(lists.term_keys(), entity_keys)], minlength=len(sizes))
+    return [
+        f"dictionary {name}: nearly all its terms are training entities, so the model may trust "
+        "it too much; if it was made from them, leave that to --mine"
+        for (name, size), count in zip(sizes.items(), hits, strict=True)
+        if count >= max(0.95 * size, 10) and not name.startswith(MINED)
+    ]
 
 
 def with_matches(state: Collected, dictionary: Dictionary, matches: Array) -> Collected:

@@ -45,9 +45,9 @@ class Recipe:
         """Raises InputError for a sequence that does not fit the others."""
         notes = list(corpus.notes)
         inputs, tokenised, tokeniser = read_tokens(corpus, settings, init)
-        targets = read_targets(corpus, inputs, tokenised, settings, notes)
+        targets = read_targets(corpus, inputs, tokenised, settings, notes, init is None)
         preset = PRESETS.get(template.lower()) if isinstance(template, str) else None
-        own = None if preset else Template.load(template)
+        own = None if preset else load_template(template)
         if init and template is None and settings.kind is None:
             features, preset = init.features, PRESETS.get(init.preset or "")
         else:
@@ -64,21 +64,16 @@ class Recipe:
         if isinstance(inputs, Cells) and isinstance(features, ColumnFeatures):
             features = ColumnFeatures(features.template, inputs.columns)
 
+        is_spans, layer = has_entities(corpus), init.layers[0] if init else None
+        wanted = settings.constrain or is_spans or bool(preset and not targets.gold.choices)
+        if layer:
+            targets = targets.continuing(layer, wanted)
+            wanted = wanted or layer.spellings != layer.labels
+        elif wanted and targets.scheme:
+            targets = targets.with_marked_ends() if preset else targets.legal()
         if settings.constrain and not targets.scheme:
             raise Error("constrain cannot apply: the labels follow no tag scheme, such as BIO")
-        is_spans = has_entities(corpus)
-        constrain = bool(
-            targets.scheme
-            and (settings.constrain or is_spans or (preset and not targets.gold.choices))
-        )
-        if constrain:
-            targets = targets.with_marked_ends() if preset else targets.legal()
-        if init:
-            (layer,) = init.layers
-            spellings = dict(zip(layer.labels, layer.spellings, strict=True)) | targets.spellings
-            targets = replace(
-                targets, gold=targets.gold.including(layer.labels), spellings=spellings
-            )
+        constrain = wanted and bool(targets.scheme)
         if (count := len(targets.gold.names)) > MAX_LABELS:
             raise DataError(
                 f"{corpus.source} needs {count:,} different labels, and the limit is "
@@ -102,10 +97,21 @@ class Recipe:
                 "threshold cannot apply: it needs a tag scheme with an outside label, like O"
             )
         usual = preset.threshold if preset else DEFAULT_THRESHOLD * is_spans
+        usual = layer.threshold if layer else usual
         threshold = usual if settings.threshold is None else settings.threshold
         return cls(
             inputs, origins, tokeniser, features, targets, preset, constrain, threshold, notes
         )
+
+
+def load_template(template: TemplateChoice) -> Template | None:
+    if not isinstance(template, str | os.PathLike | None):
+        raise Error(f"template must be a path, a template's text or a preset, not {template!r:.40}")
+    try:
+        return Template.load(template)
+    except FileNotFoundError as error:
+        error.strerror = f"{error.strerror}, and the presets are {', '.join(PRESETS)}"
+        raise
 
 
 def read_tokens(
@@ -139,6 +145,7 @@ def read_targets(
     tokenised: Tokenised | None,
     settings: Settings,
     notes: list[str],
+    needs_entities: bool,
 ) -> Targets:
     if isinstance(inputs, Cells):
         offsets = np.frombuffer(inputs.offsets, np.int64)
@@ -148,6 +155,8 @@ def read_targets(
         )
     if not has_entities(corpus):
         gold = labelling_of(corpus)
+        if settings.partial and "FEATS" in (corpus.label_fields or ""):
+            raise Error("partial cannot apply to FEATS, which uses | itself")
         gold = gold.read_as_partial() if settings.partial else gold
         if not gold.names:
             raise DataError(f"{corpus.source} has no labelled tokens to train on")
@@ -157,7 +166,7 @@ def read_targets(
         raise Error("partial cannot apply to entities, only to one label per token")
     annotations = Annotations.of(corpus)
     spans, misaligned = annotations.token_spans(offsets, tokenised, settings.bad_spans)
-    if not len(spans.starts):
+    if needs_entities and not len(spans.starts):
         raise DataError(f"{corpus.source} has no entities to train on")
     if misaligned:
         done = "snapped to whole words" if settings.bad_spans == "snap" else "skipped"

@@ -126,7 +126,11 @@ class Run:
         if not -MAX_WEIGHT / 1e4 <= weights.min() <= weights.max() <= MAX_WEIGHT / 1e4:
             raise self.diverged("the weights have grown without bound")
         model = self.problem.export(weights)
-        return with_unmet_attributes(model, self.problem, self.init) if self.init else model
+        if self.init:
+            model = replace(
+                with_unmet_attributes(model, self.problem, self.init), forcing=self.init.forcing
+            )
+        return model
 
     def done(self, progress: Progress) -> float:
         """The gap shrinks about geometrically, so its logarithm tells how far training has come."""

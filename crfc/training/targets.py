@@ -5,9 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from crfc._arrays import Offsets
+from crfc._arrays import Ids, Offsets
 from crfc.corpus.labels import Labelling
+from crfc.errors import DataError
 from crfc.features.alignment import outermost
+from crfc.model import Layer
 from crfc.spans import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Spans, Tagset
 
 LETTERS = {BEGIN: "B", INSIDE: "I", END: "E", SINGLE: "S"}
@@ -89,20 +91,69 @@ class Targets:
         }
         return replace(legal, gold=gold, scheme="BIOES", spellings=spellings)
 
+    def continuing(self, layer: Layer, respell: bool) -> Self:
+        """In the labels of an earlier model, extended as needed.
+
+        Without `respell`, labels that are already like the model's stay as they were given.
+        """
+        gold, own = self.gold, Tagset.parse(self.gold.names)
+        if not (own and layer.scheme) and {*gold.names}.isdisjoint(layer.spellings):
+            raise DataError(
+                f"init cannot apply: the data has labels such as {gold.names[0]!r}, and the "
+                f"initial model {layer.spellings[0]!r}, with none in common"
+            )
+        if not layer.scheme:
+            return replace(self, gold=gold.including(layer.labels))
+        if not own and not {*gold.names} <= {*layer.spellings}:
+            raise DataError(
+                "init cannot apply: the initial model finds entities, but these labels mark none"
+            )
+        known = Tagset.parse(layer.labels)
+        assert known
+        names = self.type_names if own else ()
+        names = ("",) if known.type_names == ("",) and len(names) == 1 else names
+        entities = self.entities if own else self.entities.take(np.zeros(0, int))
+        spellings = layer.spellings_with(names)
+        if gold.choices:  # the constraints pick among the labels that share a spelling
+            gold = gold.meaning(spellings)
+        elif own and (
+            respell or layer.spellings != layer.labels or not {*gold.names} <= {*spellings}
+        ):
+            labels = sorted(spellings)
+            tagset = Tagset.parse(labels)
+            assert tagset
+            rows = [tagset.type_names.index(name) for name in names]
+            held = entities.take(outermost(entities))
+            gold = overwritten(gold, held, labels, tagset.span_labels(layer.scheme)[rows])
+        gold = gold.including(layer.labels)
+        return replace(
+            self,
+            gold=gold,
+            scheme=layer.scheme,
+            entities=entities,
+            type_names=names,
+            spellings=spellings,
+        )
+
 
 def inner_label(role: int, type_name: str) -> str:
     return f"{LETTERS[role]}-{type_name}" if type_name else LETTERS[role]
 
 
 def in_bioes(background: Labelling, spans: Spans, type_names: tuple[str, ...]) -> Labelling:
-    """Write the spans over a labelling, keeping only the labels that then occur."""
     names = [
         inner_label(role, name) for name in type_names for role in (SINGLE, BEGIN, INSIDE, END)
     ]
-    spellings = np.full((len(type_names), 5), -1, np.int32)
-    spellings[:, :4] = np.arange(len(names)).reshape(-1, 4) + len(background.names)
-    painted = spans.paint(background.offsets, spellings, -1)
-    both = background._replace(
-        names=(*background.names, *names), ids=np.where(painted < 0, background.ids, painted)
-    )
+    span_labels = np.full((len(type_names), 5), -1, np.int32)
+    span_labels[:, :4] = np.arange(len(names)).reshape(-1, 4)
+    return overwritten(background, spans, names, span_labels)
+
+
+def overwritten(
+    background: Labelling, spans: Spans, names: list[str], span_labels: Ids
+) -> Labelling:
+    """Write the spans over a labelling, keeping only the labels that then occur."""
+    painted = spans.paint(background.offsets, span_labels, -1)
+    ids = np.where(painted < 0, background.ids, painted + len(background.names))
+    both = background._replace(names=(*background.names, *names), ids=ids)
     return both.including(()).take(np.arange(len(background.offsets) - 1))

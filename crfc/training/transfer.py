@@ -31,7 +31,7 @@ def initial_weights(problem: Problem, init: Model) -> Floats:
         matrix[edge_columns] = layer.transitions.ravel() / len(fired)
         _, columns, places = edge.layout.cells(np.unique(fired))
         edge_weights[places] = matrix[columns]
-    if not weights.any() and layer.state.weights.any():
+    if data.features.describe() != init.features.describe() and not weights.any():
         raise Error("init cannot apply: the initial model shares no attribute with these data")
     return weights
 

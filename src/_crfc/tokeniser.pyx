@@ -3,7 +3,16 @@
 from libc.stdint cimport int64_t
 
 from _crfc.buffer cimport Buffer
-from _crfc.characters cimport DIGIT, INVISIBLE, SPACE, Kind, character, is_attached, next_code
+from _crfc.characters cimport (
+    DIGIT,
+    INVISIBLE,
+    SPACE,
+    SYMBOL,
+    Kind,
+    character,
+    is_attached,
+    next_code,
+)
 from _crfc.text cimport Cells, Text, add_cell, cell_at
 
 
@@ -15,8 +24,9 @@ cdef inline int add_token(Cells tokens, Buffer places, const char* start, const 
     return add_cell(tokens, Text(start, end - start))
 
 
-cdef int split_words(Text text, Cells tokens, Buffer places) except -1 nogil:
-    """A run of letters and digits is a token, and so is any other character but a space."""
+cdef int split_words(Text text, Kind last_joining, Cells tokens,
+                     Buffer places) except -1 nogil:
+    """A run of the kinds up to `last_joining` is a token, as is any other but a space."""
     cdef const char* at = text.data
     cdef const char* start = NULL
     cdef const char* end = NULL
@@ -30,10 +40,10 @@ cdef int split_words(Text text, Cells tokens, Buffer places) except -1 nogil:
         position += 1
         if kind == INVISIBLE:  # part of a token only if more of the token follows
             continue
-        if not (start and (is_attached(kind) or (in_word and kind <= DIGIT))):
+        if not (start and (is_attached(kind) or (in_word and kind <= last_joining))):
             if start:
                 add_token(tokens, places, start, end, first, last)
-            start, first, in_word = here, position - 1, kind <= DIGIT
+            start, first, in_word = here, position - 1, kind <= last_joining
             if kind == SPACE:
                 start = NULL
         end, last = at, position
@@ -42,11 +52,13 @@ cdef int split_words(Text text, Cells tokens, Buffer places) except -1 nogil:
     return 0
 
 
-def split(Cells texts not None, bint words):
+def split(Cells texts not None, str tokeniser):
     """Each cell becomes a sequence. Also returns int64 (start, end) code points for each word.
 
-    Without `words` every code point is a token, and its place is its position.
+    With "characters" every code point is a token, and its place is its position.
     """
+    cdef bint words = tokeniser != "characters"
+    cdef Kind last_joining = SYMBOL if tokeniser == "spaces" else DIGIT
     cdef Cells tokens = Cells(1)
     cdef Buffer places = Buffer()
     cdef const char* at
@@ -58,7 +70,7 @@ def split(Cells texts not None, bint words):
             text = cell_at(texts, k, 0)
             at = text.data
             if words:
-                split_words(text, tokens, places)
+                split_words(text, last_joining, tokens, places)
             while not words and at < text.data + text.length:
                 start = at
                 next_code(&at)
