@@ -16,13 +16,14 @@ ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 CHECKED = os.environ.get("CRFC_CHECKED") == "1"
 
 COMMON_FLAGS = ["/O2"] if WINDOWS else ["-O3", "-g0", "-fno-math-errno"]
-# Every feature that these flags enable is checked by simd.h before the module is imported.
+# Every feature that these flags enable is checked by simd.h before the module is imported,
+# except PREFETCHW, which any processor with AVX2 either has or ignores.
 ISA_FLAGS = {"baseline": []}
 if X86 and WINDOWS:
     ISA_FLAGS["avx2"] = ["/arch:AVX2"]
 elif X86:
-    ISA_FLAGS["avx2"] = ["-mavx2", "-mfma"]
-    ISA_FLAGS["avx512"] = ["-mavx2", "-mfma", "-mavx512f"]
+    ISA_FLAGS["avx2"] = ["-mavx2", "-mfma", "-mprfchw"]
+    ISA_FLAGS["avx512"] = ["-mavx2", "-mfma", "-mprfchw", "-mavx512f"]
 
 SOURCE = Path("src/_crfc")
 HEADERS = [str(path) for kind in ("h", "pxd", "pxi") for path in SOURCE.rglob(f"*.{kind}")]

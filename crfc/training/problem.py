@@ -22,7 +22,7 @@ from crfc.training.dataset import Dataset
 from crfc.training.export import export
 from crfc.training.memory import require_memory
 from crfc.training.parameters import Parameters, select_parameters
-from crfc.training.schedule import Batches, Schedule, Transposed, shuffled
+from crfc.training.schedule import TASK_TOKENS, Batches, Schedule, Transposed, shuffled
 from crfc.training.settings import Settings
 
 # The calling thread looks for Ctrl-C after about this many multiplications.
@@ -134,14 +134,15 @@ class Problem:
     def _run(
         self, residuals: Residuals, updaters: list[Updater], tasks: Array
     ) -> tuple[float, float]:
-        chunks = len(self.batches.chunks) - 1
+        chunks = self.batches.chunks
         job = Pass(
             residuals, updaters[0], updaters[1], tasks, chunks, self.settings.clip or math.inf
         )
-        limit = 1 + int(WORK_BETWEEN_SIGNALS / (self.tokens / chunks * (self.labels + 16) ** 2))
+        task_tokens = max(self.tokens / len(chunks), TASK_TOKENS)
+        limit = 1 + int(WORK_BETWEEN_SIGNALS / (task_tokens * (self.labels + 16) ** 2))
 
         def work(_: int) -> None:
-            while job.work(limit):
+            while job.work(limit, self.threads.count == 1):
                 pass
 
         self.threads.together(work, job.cancel)

@@ -14,6 +14,7 @@ from crfc._parallel import Threads
 # The warm start wants many batches, and threads want large ones.
 BATCHES = 64
 MAX_BATCH_TOKENS = 4096
+TASK_TOKENS = 80
 # An update task's work, counted in residual rows read. Rewriting a row of weights costs more.
 TASK_WORK = 8000
 ENTRY_WORK = 12
@@ -38,7 +39,7 @@ def cuts(offsets: Array, size: float, required: Array | None = None) -> Offsets:
 
 @dataclass(frozen=True)
 class Batches:
-    """Sequences make up chunks, each one task, and chunks make up batches."""
+    """Sequences make up chunks, which share their edge residuals, and chunks make up batches."""
 
     offsets: Offsets  # the tokens of each sequence
     chunks: Offsets  # the sequences of each chunk
@@ -120,13 +121,11 @@ class Schedule:
     def __init__(
         self, batches: Batches, state: Transposed, edge: Transposed, labels: int, clipping: bool
     ) -> None:
-        first, last = batches.chunks[:-1], batches.chunks[1:]
-        residuals = tasks_of(Job.RESIDUALS, first, last, batches.chunks[batches.batches])
-        residuals["chunk"] = np.arange(len(first))
+        tokens = batches.offsets[batches.chunks]
+        parts = cuts(tokens, TASK_TOKENS, batches.batches)
+        residuals = tasks_of(Job.RESIDUALS, parts[:-1], parts[1:], batches.batches)
         # Longest first, so that no thread starts a long one when the others are finishing.
-        phases = [
-            residuals[np.argsort(batches.offsets[first] - batches.offsets[last], kind="stable")]
-        ]
+        phases = [residuals[np.argsort(-np.diff(tokens[parts]), kind="stable")]]
         for job in [Job.MEASURE] * clipping + [Job.UPDATE]:
             for is_edge, side, width in ((True, edge, labels * labels), (False, state, labels)):
                 parts = side.parts(width)

@@ -19,6 +19,7 @@ from _crfc.simd cimport (
     atomic_add,
     atomic_read,
     flush_denormals,
+    prefetch,
     restore_denormals,
     spin_pause,
     yield_thread,
@@ -27,11 +28,12 @@ from _crfc.simd cimport (
 cdef const Kernels* kernels = active()
 
 cdef enum:
+    CACHED_LINES = 12_000
     SPINS_PER_YIELD = 256  # a phase is usually microseconds from its end
 
 
 cpdef enum Job:
-    RESIDUALS  # first and last are sequences
+    RESIDUALS  # first and last are chunks
     MEASURE  # the gradient's norm, for clipping; first and last are entries
     UPDATE
 
@@ -42,13 +44,12 @@ cdef struct Task:
     int64_t first
     int64_t last
     int64_t batch
-    int64_t chunk
     int64_t step  # how many batches were processed before this one
     int64_t after  # how many tasks must be done before this one starts
 
 
 TASK = np.dtype([(name, np.int64) for name in
-                 ("job", "is_edge", "first", "last", "batch", "chunk", "step", "after")])
+                 ("job", "is_edge", "first", "last", "batch", "step", "after")])
 
 
 @cython.final
@@ -112,6 +113,12 @@ cdef class Updater:
             update.rule = SQUARED_NORM
         return kernels.update_rows(&work, &update)
 
+    cdef void fetch_residuals(self, Py_ssize_t batch) noexcept nogil:
+        """Other cores wrote most of them. One stream is far quicker than scattered misses."""
+        cdef Py_ssize_t line, rows = self.index.starts[batch + 1] - self.index.starts[batch]
+        for line in range(min(rows * self.index.stride // 16, CACHED_LINES)):
+            prefetch(self.index.residuals.data + line * 64)
+
     cdef float* residuals_at(self, Py_ssize_t batch, Py_ssize_t row) noexcept nogil:
         return (<float*>self.index.residuals.data
                 + (row - self.index.starts[batch]) * self.index.stride)
@@ -124,6 +131,7 @@ cdef class Pass:
     cdef Residuals residuals
     cdef Updater state, edge
     cdef const Task[::1] tasks
+    cdef const int64_t[::1] chunks  # the sequences of each
     cdef double[:, ::1] chunk_totals
     cdef readonly object totals
     cdef double[::1] squared_norms  # by task
@@ -132,16 +140,17 @@ cdef class Pass:
     cdef int64_t cancelled
 
     def __init__(self, Residuals residuals not None, Updater state not None,
-                 Updater edge not None, tasks, Py_ssize_t chunks, double clip):
+                 Updater edge not None, tasks, chunks, double clip):
         self.residuals, self.state, self.edge, self.tasks = residuals, state, edge, tasks
-        self.chunk_totals = self.totals = np.zeros((chunks, 2))
+        self.chunk_totals = self.totals = np.zeros((len(chunks) - 1, 2))
+        self.chunks = chunks
         self.squared_norms, self.clip = np.zeros(len(tasks)), clip
 
     def cancel(self):
         """Make every thread return as soon as its current task ends."""
         atomic_add(&self.cancelled, 1)
 
-    def work(self, Py_ssize_t limit):
+    def work(self, Py_ssize_t limit, bint is_alone):
         """Run at most `limit` tasks, and say whether any may be left."""
         cdef Py_ssize_t L = self.residuals.decoder.labels
         cdef Lattice lattice = Lattice(L, True)
@@ -150,7 +159,7 @@ cdef class Pass:
         cdef float* scratch = <float*>memory.extend(sizeof(float) * max(
             self.state.update.groups * (padded(L) + 1),
             self.edge.update.groups * (padded(L * L) + 1)))
-        cdef int64_t number, loaded_batch = -1
+        cdef int64_t number, chunk, loaded_batch = -1, fetched_batch = -1
         cdef const Task* task
         cdef unsigned mode = flush_denormals()
         try:
@@ -164,11 +173,13 @@ cdef class Pass:
                         if task.batch != loaded_batch:
                             self.residuals.load_transitions(matrix, scratch)
                             loaded_batch = task.batch
-                        self.compute_residuals(task, lattice, matrix)
-                    elif task.job == MEASURE:
-                        self.squared_norms[number] = self.update(task, scratch)
+                        for chunk in range(task.first, task.last):
+                            self.compute_residuals(task.batch, chunk, lattice, matrix)
                     else:
-                        self.update(task, scratch)
+                        if task.batch != fetched_batch and not task.is_edge and not is_alone:
+                            self.state.fetch_residuals(task.batch)
+                            fetched_batch = task.batch
+                        self.squared_norms[number] = self.update(task, scratch)
                     atomic_add(&self.counters[24], 1)
                     limit -= 1
         finally:
@@ -200,17 +211,16 @@ cdef class Pass:
             return self.edge.apply(self.residuals.decoder.edge.rows, task, gain, lateness, scratch)
         return self.state.apply(self.residuals.decoder.state.rows, task, gain, lateness, scratch)
 
-    cdef int compute_residuals(self, const Task* task, Lattice lattice,
+    cdef int compute_residuals(self, Py_ssize_t batch, Py_ssize_t chunk, Lattice lattice,
                                Matrix matrix) except -1 nogil:
         cdef Py_ssize_t L = lattice.chain.labels
-        cdef Py_ssize_t token = self.residuals.examples.batch.starts[task.first]
-        cdef Py_ssize_t edge_row = (
-            task.chunk if self.residuals.examples.batch.edge is None else token)
+        cdef Py_ssize_t token = self.residuals.examples.batch.starts[self.chunks[chunk]]
+        cdef Py_ssize_t edge_row = chunk if self.residuals.examples.batch.edge is None else token
         cdef Target target
-        target.state = self.state.residuals_at(task.batch, token)
-        target.edge = self.edge.residuals_at(task.batch, edge_row)
+        target.state = self.state.residuals_at(batch, token)
+        target.edge = self.edge.residuals_at(batch, edge_row)
         if self.state.stored:
             target.stored_state = self.state.stored + token * L
             target.stored_edge = self.edge.stored + edge_row * L * L
-        return self.residuals.of_chunk(lattice, matrix, task.first, task.last, target,
-                                       &self.chunk_totals[task.chunk, 0])
+        return self.residuals.of_chunk(lattice, matrix, self.chunks[chunk], self.chunks[chunk + 1],
+                                       target, &self.chunk_totals[chunk, 0])

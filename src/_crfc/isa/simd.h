@@ -187,6 +187,7 @@ static inline unsigned flush_denormals(void) {
 #include <intrin.h>
 __declspec(dllimport) int __stdcall SwitchToThread(void);
 #define yield_thread SwitchToThread
+#define prefetch_to_write prefetch
 #define multiply_high __umulh
 #define atomic_add(p, n) _InterlockedExchangeAdd64(p, n)
 #define atomic_read(p) _InterlockedOr64(p, 0)
@@ -198,6 +199,7 @@ static inline int lowest_bit(unsigned bits) {
 #else
 #include <sched.h>
 #define yield_thread sched_yield
+#define prefetch_to_write(p) __builtin_prefetch(p, 1)
 #define multiply_high(a, b) ((uint64_t)(((unsigned __int128)(a) * (b)) >> 64))
 #define atomic_add(p, n) __atomic_fetch_add(p, n, __ATOMIC_ACQ_REL)
 #define atomic_read(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)

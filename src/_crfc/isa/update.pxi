@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 from _crfc.kernels cimport ACCUMULATE, ADAGRAD, DUAL, MOMENTUM, SQUARED_NORM, Rule, Update, Work
 from _crfc.simd cimport (
     LANES,
+    prefetch_to_write,
     v_add,
     v_div,
     v_fma,
@@ -23,6 +24,13 @@ from _crfc.simd cimport (
 
 cdef enum:
     ENTRIES_AHEAD = 24
+
+
+cdef inline void claim_row(const float* start, Py_ssize_t count) noexcept nogil:
+    """Like `prefetch_floats`, but also takes the lines away from other cores."""
+    prefetch_to_write(start)
+    prefetch_to_write(start + min(count - 1, CACHE_LINE))
+    prefetch_to_write(start + min(count - 1, 2 * CACHE_LINE))
 
 
 cdef inline vec shrink(vec x, vec amount) noexcept nogil:
@@ -72,11 +80,11 @@ cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogi
     cdef int lanes
     for e in range(work.first, work.last):
         at = row_start(&work.rows, work.entries.attributes[min(e + ENTRIES_AHEAD, work.last - 1)])
-        prefetch_floats(update.sums + at, work.rows.width)
+        claim_row(update.sums + at, work.rows.width)
         if rule != ACCUMULATE:
-            prefetch_floats(work.rows.weights + at, work.rows.width)
+            claim_row(work.rows.weights + at, work.rows.width)
         if rule != DUAL and update.moments:
-            prefetch_floats(update.moments + at, work.rows.width)
+            claim_row(update.moments + at, work.rows.width)
         attribute = work.entries.attributes[e]
         size = sum_residuals(&work, attribute, offsets[e], offsets[e + 1], work.scratch)
         at = row_start(&work.rows, attribute) - LANES
