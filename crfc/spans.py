@@ -60,7 +60,7 @@ class Spans(NamedTuple):
         return Spans(self.starts[chosen], self.ends[chosen], self.types[chosen])
 
     def paint(self, offsets: Offsets, span_labels: Ids, outside: int) -> Ids:
-        """A label for each token, from a table like `Tagset.span_labels`. None may overlap."""
+        """A label for each token, from a table like `span_labels`. None may overlap."""
         records = np.zeros(len(self.starts), entities.SPAN)
         records["start"], records["end"], records["type"] = self.take(np.argsort(self.starts))
         path = entities.paint(Buffer.of(records), Batch(offsets), span_labels, outside)
@@ -163,18 +163,11 @@ class Tagset:
         return f"{type_name}{model.string[-2]}{letter}"
 
     def span_labels(self, name: str) -> Ids:
-        """For each type: the label of a single token, of the first, an inner and the last token,
-        and the one that opens an entity straight after another of its type (-1: as usual).
-        """
         by_role = np.zeros((len(self.type_names), 5), np.int32)
         labels = np.flatnonzero(self.roles != OUTSIDE)
         by_role[self.types[labels]] = labels[:, None]  # stands in for a label that never occurs
         by_role[self.types[labels], self.roles[labels]] = labels
-        single, first, last = SCHEMES[name]
-        table = by_role.take([single, first, INSIDE, last, BEGIN], axis=1)
-        if name != "IOB1":
-            table[:, -1] = -1
-        return table
+        return span_labels(by_role, name)
 
     def can_fill(self, name: str) -> bool:
         """With a label that can fill a whole sequence, every length has a legal path."""
@@ -203,6 +196,17 @@ class Tagset:
         if name == "IOB1":
             allowed |= (self.roles[after] == BEGIN) & (self.types[before] == self.types[after])
         return Constraints(allowed, opens, closes)
+
+
+def span_labels(by_role: Ids, name: str) -> Ids:
+    """From each type's label for each role: its label for a single token, the first, an inner
+    and the last token, and the one that opens an entity straight after its like (-1: as usual).
+    """
+    single, first, last = SCHEMES[name]
+    table = by_role.take([single, first, INSIDE, last, BEGIN], axis=1)
+    if name != "IOB1":
+        table[:, -1] = -1
+    return table
 
 
 def end_roles(spans: Spans, offsets: Offsets, name: str) -> tuple[Array, Array]:

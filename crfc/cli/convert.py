@@ -20,7 +20,7 @@ from crfc.corpus import formats, tagging, writing
 from crfc.corpus.annotations.alignment import Rows
 from crfc.corpus.annotations.words import WORD
 from crfc.corpus.corpus import labelling_of
-from crfc.corpus.entities import entities_of, has_spans, place_of
+from crfc.corpus.entities import entities_of, has_entities, place_of
 from crfc.corpus.findings import Findings
 from crfc.features.tokens import TOKENISERS, choose_tokeniser, tokenise
 from crfc.spans import Tagset
@@ -161,9 +161,9 @@ class Converter:
         offsets = offsets_of(np.array(list(map(len, sequences)), np.int64))
         if entities is None and self.options.scheme:
             raise Error(f"--scheme cannot apply: {self.corpus.source} marks no entities")
-        if entities is not None and (has_spans(self.corpus) or self.options.scheme):
+        if entities is not None and (has_entities(self.corpus) or self.options.scheme):
             overlaps, scheme = self.options.overlaps or "error", self.options.scheme or "bio"
-            given = () if has_spans(self.corpus) else labelling_of(self.corpus).names
+            given = () if has_entities(self.corpus) else labelling_of(self.corpus).names
             spell = tagging.spelling_of(Tagset.parse(given))
             layers = tagging.layers_of(entities, self.places, overlaps, self.findings)
             labels = [tagging.tags_of(layer, offsets, scheme, spell) for layer in layers]

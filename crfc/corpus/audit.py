@@ -7,7 +7,7 @@ import numpy as np
 
 from crfc.corpus.annotations.alignment import Span
 from crfc.corpus.corpus import Corpus, labelling_of
-from crfc.corpus.entities import entities_of, has_spans, place_of
+from crfc.corpus.entities import entities_of, has_entities, place_of
 from crfc.corpus.findings import Findings, shown
 from crfc.corpus.labels import Labelling
 from crfc.spans import END, Entity, Tagset
@@ -24,7 +24,7 @@ def audit(corpus: Corpus, findings: Findings) -> dict[str, Any]:
     }
     if not corpus.labels:
         return counts
-    if not has_spans(corpus):
+    if not has_entities(corpus):
         labelling = labelling_of(corpus)
         totals = np.bincount(labelling.ids, minlength=len(labelling.names)).tolist()
         counts["labels"] = dict(zip(labelling.names, totals, strict=True))

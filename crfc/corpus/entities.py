@@ -1,20 +1,32 @@
 """A file's labels as entities, whether it gave spans or a tag per token."""
 
+from collections.abc import Mapping
+from numbers import Integral
+
 import numpy as np
 
 from crfc.corpus.annotations.alignment import text_of
 from crfc.corpus.annotations.words import WORD
-from crfc.corpus.corpus import Corpus, labelling_of
+from crfc.corpus.corpus import Corpus, given_labels, inputs_of, labelling_of
 from crfc.spans import Entity, Tagset
 
 
-def has_spans(corpus: Corpus) -> bool:
-    return not any(row and isinstance(row[0], str) for row in corpus.labels or ())
+def has_entities(corpus: Corpus) -> bool:
+    """Whether the labels are lists of entities, and not one label per token."""
+    labels, inputs = given_labels(corpus), inputs_of(corpus)
+    if not isinstance(labels, list):
+        return False
+    for row in labels:
+        for item in row if isinstance(row, list | tuple) else ():
+            is_tuple = isinstance(item, list | tuple) and len(item) > 0
+            return isinstance(item, Mapping) or (is_tuple and isinstance(item[0], Integral))
+    is_empty = all(isinstance(row, list | tuple) for row in labels)
+    return is_empty and isinstance(inputs, list) and any(map(len, inputs))
 
 
 def entities_of(corpus: Corpus) -> list[list[Entity]] | None:
     """None if the labels mark no entities, as with parts of speech."""
-    if has_spans(corpus):
+    if not corpus.labels or has_entities(corpus):
         return corpus.labels
     names, ids, offsets, _ = labelling_of(corpus)
     if not (tagset := Tagset.parse(names)):

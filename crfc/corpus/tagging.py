@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crfc._arrays import Offsets, ranges
+from crfc._arrays import Offsets
 from crfc.corpus.annotations.alignment import in_order
 from crfc.corpus.audit import described
 from crfc.corpus.findings import Findings
 from crfc.errors import DataError
-from crfc.spans import INSIDE, Entity, Spans, Tagset, end_roles
+from crfc.spans import Entity, Spans, Tagset, span_labels
 
 # For each name, the scheme and its letters for outside, begin, inside, end and single.
 SCHEMES = {
@@ -80,10 +80,8 @@ def tags_of(layer: Layer, offsets: Offsets, scheme: str, spell: Spelling) -> lis
     shift = np.repeat(offsets[:-1], np.array(list(map(len, layer)), np.int64))
     starts, ends = np.array([entity[:2] for entity in flat], np.int64).reshape(-1, 2).T + shift
     types = np.array([numbers[entity.label] for entity in flat], np.int32)
-    first, last = end_roles(Spans(starts, ends, types), offsets, name)
-    ids, bases = np.zeros(offsets[-1], np.int64), types * len(letters)
-    ids[ranges(starts, ends - starts)] = np.repeat(bases + INSIDE, ends - starts)
-    ids[ends - 1], ids[starts] = bases + last, bases + first
+    by_role = np.arange(len(numbers) * len(letters), dtype=np.int32).reshape(-1, len(letters))
+    ids = Spans(starts, ends, types).paint(offsets, span_labels(by_role, name), 0)
     names = ["O", *[spell(letter, label) for label in numbers for letter in letters][1:]]
     tags: list[str] = np.array(names, object)[ids].tolist()
     return tags

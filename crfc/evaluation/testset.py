@@ -7,10 +7,11 @@ import numpy as np
 
 from crfc._arrays import Array, Ids, Offsets
 from crfc.corpus.corpus import Corpus, inputs_of, labelling_of
+from crfc.corpus.entities import has_entities
 from crfc.corpus.labels import Labelling
 from crfc.errors import DataError
 from crfc.evaluation.scores import Evaluation, Found
-from crfc.features.alignment import Annotations, has_entities, outermost
+from crfc.features.alignment import Annotations, outermost
 from crfc.features.tokens import Tokenised
 from crfc.inference import Inference
 from crfc.model import Model

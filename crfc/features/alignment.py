@@ -1,30 +1,18 @@
 """Annotated entities to spans of tokens."""
 
 from collections.abc import Mapping
-from numbers import Integral
+from itertools import chain
+from operator import getitem, itemgetter, le
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from crfc._arrays import Array, Flags, Ids, Offsets
-from crfc.corpus.corpus import Corpus, given_labels, inputs_of
+from crfc.corpus.corpus import Corpus
 from crfc.corpus.entities import place_of
 from crfc.errors import DataError
 from crfc.features.tokens import Tokenised
 from crfc.spans import Entity, Spans
-
-
-def has_entities(corpus: Corpus) -> bool:
-    """Whether the labels are lists of entities, and not one label per token."""
-    labels, inputs = given_labels(corpus), inputs_of(corpus)
-    if not isinstance(labels, list):
-        return False
-    for row in labels:
-        for item in row if isinstance(row, list | tuple) else ():
-            is_tuple = isinstance(item, list | tuple) and len(item) > 0
-            return isinstance(item, Mapping) or (is_tuple and isinstance(item[0], Integral))
-    is_empty = all(isinstance(row, list | tuple) for row in labels)
-    return is_empty and isinstance(inputs, list) and any(map(len, inputs))
 
 
 class Annotations(NamedTuple):
@@ -44,19 +32,26 @@ class Annotations(NamedTuple):
             raise DataError(
                 f"there are {len(corpus)} sequences but {len(labels)} lists of entities"
             )
-        found = sorted(
-            {
-                (number, *checked(entity, sequence, corpus, number))
-                for number, (sequence, row) in enumerate(zip(corpus.sequences, labels, strict=True))
-                for entity in (row if isinstance(row, list | tuple) else [row])
-            }
-        )
-        sequences, starts, ends, names = zip(*found, strict=True) if found else ((),) * 4
+        rows = [row if isinstance(row, list | tuple) else [row] for row in labels]
+        sequences = np.arange(len(rows)).repeat(np.fromiter(map(len, rows), np.int64))
+        entities = list(chain.from_iterable(rows))
+        if not are_sound(entities, list(map(corpus.sequences.__getitem__, sequences.tolist()))):
+            entities = [
+                checked(entity, corpus.sequences[number], corpus, number)
+                for entity, number in zip(entities, sequences.tolist(), strict=True)
+            ]
+        names = list(map(itemgetter(2), entities))
         type_names = tuple(sorted(set(names)))
         numbers = {name: number for number, name in enumerate(type_names)}
-        types = np.array([numbers[name] for name in names], np.int32)
-        places = (np.array(column, np.int64) for column in (sequences, starts, ends))
-        return cls(corpus, *places, types, type_names)  # type: ignore[call-arg, arg-type]
+        columns = (
+            map(itemgetter(0), entities),
+            map(itemgetter(1), entities),
+            map(numbers.get, names),
+        )
+        table = np.stack([sequences, *(np.fromiter(column, np.int64) for column in columns)])
+        table = table[:, np.lexsort(table[::-1])]
+        table = table[:, np.diff(table, prepend=-1).any(axis=0)]
+        return cls(corpus, table[0], table[1], table[2], table[3].astype(np.int32), type_names)
 
     def token_spans(
         self, offsets: Offsets, tokenised: Tokenised | None, bad_spans: str
@@ -87,6 +82,22 @@ class Annotations(NamedTuple):
         return Spans(starts[kept], ends[kept], self.types[kept]), int(np.count_nonzero(is_bad))
 
 
+def are_sound(entities: list[Any], sequences: list[Any]) -> bool:
+    """Whether all are as the readers make them, found without Python code for each."""
+    if set(map(type, entities)) != {Entity}:
+        return False
+    starts, ends, labels, texts = (list(map(itemgetter(k), entities)) for k in range(4))
+    return (
+        set(map(type, starts + ends)) == {int}
+        and set(map(type, labels)) == set(map(type, sequences)) == {str}
+        and min(starts) >= 0
+        and all(labels + texts)
+        and all(map(le, ends, map(len, sequences)))
+        and list(map(getitem, sequences, map(slice, starts, ends))) == texts
+        and all(map(le, starts, ends))
+    )
+
+
 def checked(entity: Any, sequence: Any, corpus: Corpus, number: int) -> tuple[int, int, str]:
     try:
         if isinstance(entity, Mapping):
@@ -105,6 +116,8 @@ def checked(entity: Any, sequence: Any, corpus: Corpus, number: int) -> tuple[in
 
 def outermost(spans: Spans) -> Flags:
     """Which spans one layer holds: from the left, the longest that overlaps none before it."""
+    if (spans.starts[1:] >= spans.ends[:-1]).all():
+        return np.ones(len(spans.starts), bool)
     kept, end = np.zeros(len(spans.starts), bool), 0
     order: Array = np.lexsort((spans.types, -spans.ends, spans.starts))
     for k, start, stop in zip(

@@ -48,7 +48,11 @@ class Dictionary:
     @classmethod
     def build(cls, names: Iterable[str], prefixes: Array, keys: Array, classes: Array) -> Self:
         """Term k has keys[k], which is among the prefixes, and classes[k]."""
-        table = Table.of(distinct(prefixes.astype(np.int64)).view(np.uint64))
+        # Whole terms come first, so that the matcher knows the others by their numbers alone.
+        whole, others = (
+            distinct(each.astype(np.int64)).view(np.uint64) for each in (keys, prefixes)
+        )
+        table = Table.of(np.append(whole, others[Table.of(whole).find(others) < 0]))
         pairs = distinct(table.find(keys).astype(np.int64) << 31 | classes)
         sizes = np.bincount(pairs >> 31, minlength=table.size)
         return cls(tuple(names), table, offsets_of(sizes), (pairs & 2**31 - 1).astype(np.int32))

@@ -79,11 +79,8 @@ def resume_lbfgs(
     gradient = problem.zeros()
     objective = penalty(weights, gradient) + problem.accumulate(weights, gradient)
     yield Progress("L-BFGS", weights, objective)
-    if penalty.l1:
-        pushed = np.where(
-            weights, np.sign(weights) * penalty.l1, -gradient.clip(-penalty.l1, penalty.l1)
-        )
-        gradient += pushed
+    if l1 := penalty.l1:  # the subgradient that is nearest to zero
+        gradient += np.where(weights, np.sign(weights) * l1, -gradient.clip(-l1, l1))
     is_near = np.einsum("i,i", gradient, gradient) / firm_strength(penalty) < objective / 10
     del gradient
     yield from (minimise if is_near else train_lbfgs)(problem, penalty, weights, tolerance)
@@ -94,11 +91,10 @@ def minimise(
 ) -> Iterator[Progress]:
     l1, l2, ridge = penalty.l1, penalty.l2, penalty.ridge
     scale = problem.zeros()
-    yield Progress(
-        "L-BFGS", weights, penalty(weights) + problem.accumulate(weights, scale, Output.MAGNITUDE)
-    )
+    loss = problem.accumulate(weights, scale, Output.MAGNITUDE)
+    yield Progress("L-BFGS", weights, loss + penalty(weights))
     scale += ridge
-    scale += np.float32(max(0, 0.1 - l2))
+    scale += np.float32(max(0, 0.1 - l2))  # without a penalty, rare weights have no curvature
     np.power(scale, PRECONDITIONER_POWER, out=scale)
     point, trial = (weights, problem.zeros()), (problem.zeros(), problem.zeros())
     objective = penalty(weights, point[1]) + problem.accumulate(*point)

@@ -9,8 +9,9 @@ at all if its term is an entity nowhere else.
 import numpy as np
 
 from _crfc import terms
+from _crfc.table import Table
 from _crfc.text import Cells
-from crfc._arrays import Array, Flags, Ids, Offsets
+from crfc._arrays import Array, Flags, Ids, Offsets, distinct
 from crfc.features.dictionary import NORMALISER, Dictionary, mined_name
 from crfc.spans import Spans
 
@@ -42,10 +43,10 @@ def mine(
         result: Array = (starts * (terms.MAX_LENGTH + 1) + lengths) * len(type_names) + types
         return result
 
-    is_entity = np.isin(
-        identity(matches["start"], matches["length"], types),
-        identity(spans.starts, spans.ends - spans.starts, spans.types),
+    gold = Table.of(
+        distinct(identity(spans.starts, spans.ends - spans.starts, spans.types)).view(np.uint64)
     )
+    is_entity = gold.find(identity(matches["start"], matches["length"], types)) >= 0
     places = entries * np.int64(PARTS) + parts_of(normalised, offsets)[matches["start"]]
     size = len(by_type.classes) * PARTS
     hits = np.bincount(places[is_entity], minlength=size).reshape(-1, PARTS)

@@ -90,8 +90,12 @@ class Problem:
         self._constraints = constraints_of(
             data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
         )
-        if settings.constrain and data.gold.choices and not math.isfinite(self.loss(self.zeros())):
-            raise DataError("constrain cannot apply: some partial labels leave no legal labelling")
+        if (
+            data.recipe.constrain
+            and data.gold.choices
+            and not math.isfinite(self.loss(self.zeros()))
+        ):
+            raise DataError("the tag scheme allows no labelling that fits some partial labels")
 
     def zeros(self) -> Floats:
         return np.zeros(self.size, np.float32)

@@ -103,7 +103,8 @@ class Targets:
                 f"initial model {layer.spellings[0]!r}, with none in common"
             )
         if not layer.scheme:
-            return replace(self, gold=gold.including(layer.labels))
+            given = self.legal() if respell else self
+            return replace(given, gold=given.gold.including(layer.labels))
         if not own and not {*gold.names} <= {*layer.spellings}:
             raise DataError(
                 "init cannot apply: the initial model finds entities, but these labels mark none"

@@ -36,6 +36,7 @@ cdef class Lattice:
     cdef void set_edge(self, Py_ssize_t t) noexcept nogil
     cdef double infer(self, float weight, float* pairs) except? 1e300 nogil
     cdef float pair(self, Py_ssize_t t, Py_ssize_t i, Py_ssize_t j) noexcept nogil
+    cdef double log_probability(self, const int32_t* path, double log_z) noexcept nogil
     cdef double path_score(self, const int32_t* path) noexcept nogil
 
 

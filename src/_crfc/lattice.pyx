@@ -157,6 +157,24 @@ cdef class Lattice:
         return <float>(<double>chain.alpha[(t - 1) * S + i] * chain.transitions.factor[at]
                        * chain.beta[t * S + j] / HEADROOM)
 
+    cdef double log_probability(self, const int32_t* path, double log_z) noexcept nogil:
+        """After `infer`: the score of a path less log Z.
+
+        Every token shares the rounding of the transitions, so over a million tokens that
+        difference is too noisy for a line search. Dividing the same rounded factors is not.
+        """
+        cdef const Chain* chain = &self.chain
+        cdef Py_ssize_t t, at, S = chain.stride
+        cdef double rough = self.path_score(path) - log_z
+        if self.log_alpha or rough < -30:  # a factor may have been raised to the floor
+            return rough
+        cdef double p = <double>chain.alpha[path[0]] / chain.alpha_sum[0]
+        for t in range(1, chain.length):
+            at = t * chain.transitions.step + path[t - 1] * S + path[t]
+            p *= (<double>chain.emission[t * S + path[t]] * chain.transitions.factor[at]
+                  / (<double>HEADROOM * chain.alpha_sum[t]))
+        return log(p)
+
     cdef double path_score(self, const int32_t* path) noexcept nogil:
         cdef const Chain* chain = &self.chain
         cdef Py_ssize_t t, S = chain.stride

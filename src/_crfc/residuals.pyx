@@ -128,7 +128,6 @@ cdef class Residuals:
             return weight * (log_z - observed)
         cdef float expected_weight = 0 if self.output == OBSERVED else weight
         cdef float observed_weight = 0 if self.output == EXPECTED else weight
-        observed = lattice.path_score(gold)
         log_z = lattice.infer(expected_weight, edge)
         for j in range(T * S):
             state[j] = expected_weight * marginal[j]
@@ -136,4 +135,4 @@ cdef class Residuals:
             state[t * S + gold[t]] -= observed_weight
             if t:
                 edge[t * edge_step + gold[t - 1] * L + gold[t]] -= observed_weight
-        return weight * (log_z - observed)
+        return -weight * lattice.log_probability(gold, log_z)

@@ -71,9 +71,11 @@ cdef class Matcher:
 
     cdef Table table
     cdef const int64_t[::1] offsets
+    cdef Py_ssize_t whole  # no prefix from this number on is a term
 
     def __init__(self, Table table not None, offsets):
         self.table, self.offsets = table, offsets
+        self.whole = np.searchsorted(offsets, offsets[len(offsets) - 1])
 
     def find(self, Cells cells not None, Py_ssize_t column):
         """Every Match, overlaps included. Empty cells are passed over inside a term."""
@@ -105,14 +107,13 @@ cdef class Matcher:
             length += 1
             kept = 0
             for k in range(alive):
-                if nodes[k] < 0:
-                    continue
-                for entry in range(self.offsets[nodes[k]], self.offsets[nodes[k] + 1]):
-                    if cell_at(cells, starts[k] + length - 1, column).length:
+                if <size_t>nodes[k] < <size_t>self.whole and cell_at(
+                        cells, starts[k] + length - 1, column).length:
+                    for entry in range(self.offsets[nodes[k]], self.offsets[nodes[k] + 1]):
                         (<Match*>matches.extend(sizeof(Match)))[0] = Match(
                             starts[k], <int32_t>length, <int32_t>entry)
                 starts[kept], keys[kept] = starts[k], keys[k]
-                kept += starts[k] + length < end
+                kept += (nodes[k] >= 0) & (starts[kept] + length < end)
             alive = kept
         return 0
 

@@ -217,7 +217,7 @@ cdef void add_pairs(Chain* chain, float weight, float* pairs) noexcept nogil:
     """
     cdef Py_ssize_t T = chain.length, L = chain.labels, S = chain.stride
     cdef Py_ssize_t i, v, count, t = 1, step = chain.transitions.step
-    cdef float* total = chain.emission  # no longer needed
+    cdef float* total = chain.emission  # its first row, of which alpha has a copy
     cdef const float* factor
     cdef float* out
     cdef vec term
