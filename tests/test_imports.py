@@ -1,0 +1,40 @@
+import re
+import subprocess
+import sys
+
+from support import ROOT
+
+# Each may import only what comes before it.
+ORDER = [
+    "_arrays",
+    "errors",
+    "_parallel",
+    "spans",
+    "corpus",
+    "features",
+    "model",
+    "inference",
+    "lattice",
+    "storage",
+    "adjusting",
+    "explanation",
+    "evaluation",
+    "training",
+    "tagger",
+    "api",
+    "cli",
+    "__init__",
+    "__main__",
+]
+
+
+def test_imports_point_down():
+    for path in (ROOT / "crfc").rglob("*.py"):
+        own = path.relative_to(ROOT / "crfc").parts[0].removesuffix(".py")
+        for other in re.findall(r"^\s*from crfc\.(\w+)", path.read_text("utf-8"), re.MULTILINE):
+            assert ORDER.index(other) <= ORDER.index(own), f"{path} imports {other}"
+
+
+def test_importing_crfc_leaves_slow_libraries_alone():
+    code = "import crfc, sys; print({'scipy', 'tqdm', 'crfc.lattice'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "set()"
