@@ -50,7 +50,8 @@ def extension(name: str, sources: list[str], flags: list[str]) -> Extension:
 
 
 extensions = [extension(SUPPORT, [], [])]
-extensions += [extension(f"_crfc.{x.stem}", [str(x)], []) for x in sorted(SOURCE.glob("*.pyx"))]
+for path in sorted({*SOURCE.rglob("*.pyx")} - {*SOURCE.glob("isa/*.pyx")}):
+    extensions.append(extension(".".join(path.with_suffix("").parts[1:]), [str(path)], []))
 for isa, flags in ISA_FLAGS.items():
     extensions.append(extension(f"_crfc.isa.{isa}", [str(SOURCE / f"isa/{isa}.pyx")], flags))
 
@@ -83,9 +84,9 @@ class BuildWithCython(build_ext):
 
 if __name__ == "__main__":  # Cython's worker processes may import this file
     setup(
-        packages=[*find_packages(include=["crfc", "crfc.*"]), "_crfc", "_crfc.isa"],
+        packages=[*find_packages(include=["crfc", "crfc.*"]), *find_packages("src"), "_crfc.isa"],
         package_dir={"_crfc": str(SOURCE)},
-        package_data={"crfc": ["py.typed"], "_crfc": ["py.typed", "*.pyi"]},
+        package_data={"": ["py.typed", "*.pyi"]},
         include_package_data=False,
         ext_modules=extensions,
         cmdclass={"build_ext": BuildWithCython},

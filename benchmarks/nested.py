@@ -68,7 +68,7 @@ def on_held_out(corpus: Any, **options: Any) -> Any:
     import crfc
     from crfc._parallel import Threads
     from crfc.inference.engine import Inference
-    from crfc.training.dataset import Extraction
+    from crfc.training.data.dataset import Extraction
     from crfc.training.layers import Layers, problems_of
     from crfc.training.plan import Plan
     from crfc.training.run import make_problem

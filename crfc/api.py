@@ -14,13 +14,13 @@ from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation
 from crfc.evaluation.testset import TestSet
 from crfc.features.dictionary import TermLists
-from crfc.storage.format import Source
+from crfc.storage.sources import Source
 from crfc.tagger import Tagger, model_of
-from crfc.training.dataset import Extraction, sequence_weights
+from crfc.training.data.dataset import Extraction, sequence_weights
+from crfc.training.data.recipe import TemplateChoice
 from crfc.training.gradient_check import GradientCheck, check
 from crfc.training.layers import Layers, problems_of
 from crfc.training.plan import Plan
-from crfc.training.recipe import TemplateChoice
 from crfc.training.run import Callback
 from crfc.training.settings import Settings, checked
 from crfc.training.tuning import DEFAULT_FOLDS, Trial, grid, search

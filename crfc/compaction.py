@@ -8,16 +8,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from _crfc.table import SLOT, Table
-from crfc._arrays import Array, Flags, Floats, Offsets
+from _crfc.table import SLOT
+from crfc._arrays import Flags, Floats, Offsets
 from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
 from crfc.evaluation.testset import TestSet
 from crfc.features.columns import ColumnFeatures
 from crfc.features.dictionary import MINED
-from crfc.model import KnownAttributes, Layout, Model, Rows
-from crfc.storage import format
-from crfc.storage.quantised import QuantisedRows, cell_type
+from crfc.model.attributes import KnownAttributes
+from crfc.model.model import Model
+from crfc.model.quantised import QuantisedRows, cell_type
+from crfc.model.rows import Rows
+from crfc.storage import writing
 
 PARTS = ("state", "edge")
 FILL = 0.8  # of the attribute table; at 0.9, tagging takes a tenth longer
@@ -67,7 +69,7 @@ class Listed(NamedTuple):
     """Some weights of one layer, in the order of their attributes."""
 
     attributes: Offsets
-    columns: Array
+    places: Offsets
     weights: Floats
 
     @classmethod
@@ -77,15 +79,14 @@ class Listed(NamedTuple):
         if most is not None and most < len(sizes):
             smallest = max(smallest, np.partition(sizes, -most)[-most])
         places = np.flatnonzero((sizes >= smallest) & (sizes > 0))
-        attributes, columns = np.divmod(places, layout.width)
+        attributes = places // layout.width
         listed = attributes >= layout.dense
         at = places[listed] - layout.dense * layout.width
         attributes[listed] = layout.dense + np.searchsorted(layout.offsets, at, "right") - 1
-        columns[listed] = layout.columns[at]
-        return cls(attributes, columns, rows.weights[places])
+        return cls(attributes, places, rows.weights[places])
 
     def where(self, chosen: Flags) -> Self:
-        return type(self)(self.attributes[chosen], self.columns[chosen], self.weights[chosen])
+        return type(self)(self.attributes[chosen], self.places[chosen], self.weights[chosen])
 
 
 class Part:
@@ -140,11 +141,8 @@ class Part:
         )
 
     def built(self, listed: list[Listed], quantise: bool) -> tuple[KnownAttributes, list[Rows]]:
-        ids, table, names = np.flatnonzero(self.kept(listed)), self.known.table, self.known.names
-        known = KnownAttributes(
-            Table.of(table.keys()[ids], table.buckets, FILL), names and names.take(ids)
-        )
-        return known, [
+        ids = np.flatnonzero(self.kept(listed))
+        return KnownAttributes.among([self.known], ids, FILL), [
             self.rebuilt(rows, each, ids, quantise)
             for rows, each in zip(self.rows, listed, strict=True)
         ]
@@ -155,13 +153,9 @@ class Part:
         if not quantise:  # more rows are whole, as far as that saves room
             saved = 8 * (offsets + np.arange(len(offsets))) - 4 * width * np.arange(len(offsets))
             dense += int(saved[dense:].argmax())
-        first = offsets[dense]
-        columns = listed.columns[first:].astype(np.uint32)
-        rows = Rows.zeros(Layout(width, dense, offsets[dense:] - first, columns))
-        whole, rest = rows.split()
-        old.to_dense(ids[: self.exact], whole[: self.exact])
-        at = np.searchsorted(ids, listed.attributes[:first]), listed.columns[:first]
-        whole[at], rest[:] = listed.weights[:first], listed.weights[first:]
+        pruned, exact = Rows.zeros(old.layout), old.layout.row_sizes()[: self.exact].sum()
+        pruned.weights[:exact], pruned.weights[listed.places] = old.weights[:exact], listed.weights
+        rows = pruned.take(ids, dense)
         return QuantisedRows.of(rows) if quantise and dense < len(ids) else rows
 
 
@@ -233,4 +227,4 @@ def rows_of(model: Model, part: str) -> list[Rows]:
 
 
 def size_of(model: Model) -> int:
-    return sum(map(len, format.serialise(model)))
+    return sum(map(len, writing.serialise(model)))

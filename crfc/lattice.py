@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _crfc import InputError, padded
-from _crfc.decoding import Batch, Decoder, name_paths
-from _crfc.entities import SpanDecoder, name_spans
-from _crfc.padded import MAX_SCORE
+from _crfc import InputError
+from _crfc.entities.objects import name_paths, name_spans
+from _crfc.entities.probabilities import SpanDecoder
+from _crfc.scores.decoding import Batch, Decoder
+from _crfc.training import padded
+from _crfc.training.padded import MAX_SCORE
 from crfc._arrays import Array, Doubles, Flags, Floats, Ids
 from crfc.errors import DataError, located
 from crfc.inference.engine import ranked_paths
-from crfc.model import MAX_LABELS
-from crfc.spans import Entity, Tagset
+from crfc.model.layer import MAX_LABELS
+from crfc.schemes import Tagset
+from crfc.spans import Entity
 
 __all__ = ["Gradient", "Lattice"]
 

@@ -1,24 +1,13 @@
-"""Tag schemes: how labels such as B-PER mark entities, and which label may follow which."""
+"""Entities, as users get them and as arrays."""
 
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from _crfc import entities
 from _crfc.buffer import Buffer
-from _crfc.decoding import Batch
-from crfc._arrays import Array, Flags, Ids, Offsets, offsets_of
-
-OUTSIDE, BEGIN, INSIDE, END, SINGLE = range(5)
-ROLES = {"B": BEGIN, "I": INSIDE, "M": INSIDE, "E": END, "L": END} | dict.fromkeys("SUW", SINGLE)
-SPELLINGS = [
-    re.compile(r"(?P<role>[BIMELSUW])(?:[-_](?P<type>.+))?", re.DOTALL),
-    re.compile(r"(?:(?P<type>.+)[-_])?(?P<role>[BIMELSUW])", re.DOTALL),
-    re.compile(r"(?P<role>[bimelsuw])(?:[-_](?P<type>.+))?", re.DOTALL),
-]
+from _crfc.entities.spans import SPAN, paint
+from crfc._arrays import Array, Flags, Ids, Offsets
 
 
 class Entity(NamedTuple):
@@ -29,24 +18,6 @@ class Entity(NamedTuple):
     label: str
     text: str = ""
     probability: float = 1.0  # of exactly this span with this label
-
-
-class Scheme(NamedTuple):
-    """The roles given to a one-token entity, and to the first and last token of a longer one."""
-
-    single: int
-    first: int
-    last: int
-
-
-# IOB1 also writes B where an entity directly follows one of its own type. Ties go to the earlier.
-SCHEMES = {
-    "BIO": Scheme(BEGIN, BEGIN, INSIDE),
-    "BIOES": Scheme(SINGLE, BEGIN, END),
-    "BIE": Scheme(BEGIN, BEGIN, END),
-    "IOB1": Scheme(INSIDE, INSIDE, INSIDE),
-    "IOE": Scheme(END, INSIDE, END),
-}
 
 
 class Spans(NamedTuple):
@@ -81,145 +52,14 @@ class Spans(NamedTuple):
 
     def records(self) -> Buffer:
         """For the kernels: in order, and with a probability of 1."""
-        records = np.ones(len(self.starts), entities.SPAN)
+        records = np.ones(len(self.starts), SPAN)
         records["start"], records["end"], records["type"] = self.take(np.argsort(self.starts))
         return Buffer.of(records)
 
     def paint(self, offsets: Offsets, span_labels: Ids, outside: int) -> Ids:
         """A label for each token, from a table like `span_labels`. None may overlap."""
-        path = entities.paint(self.records(), Batch(offsets), span_labels, outside)
+        path = paint(self.records(), Buffer.of(offsets), span_labels, outside)
         return np.frombuffer(path, np.int32)
-
-
-class Constraints(NamedTuple):
-    """What is allowed: transitions[i, j] from label i to j, and the first and last labels."""
-
-    transitions: Flags
-    start: Flags
-    end: Flags
-
-
-@dataclass(frozen=True)
-class Tagset:
-    """Each label's role and entity type. An outside label has type -1."""
-
-    roles: Array
-    types: Ids
-    type_names: tuple[str, ...]
-    matches: Sequence[re.Match[str] | None]  # of each label, to spell others like it
-
-    @classmethod
-    def parse(cls, labels: Sequence[str]) -> Self | None:
-        """Read the labels in the spelling that fits most. None if they do not mark entities."""
-        matches = max(
-            ([spelling.fullmatch(label) for label in labels] for spelling in SPELLINGS),
-            key=lambda found: sum(map(bool, found)),
-        )
-        roles = [ROLES[match["role"].upper()] if match else OUTSIDE for match in matches]
-        names = [(match["type"] or "") if match else None for match in matches]
-        # A few odd labels beside B-X are ways to say "outside". Beside a bare B, or in numbers,
-        # they show that this is some other tagset, such as parts of speech.
-        odd = sum(
-            not match and label not in ("O", "o")
-            for match, label in zip(matches, labels, strict=True)
-        )
-        if odd > sum(map(bool, names)) or not (
-            {BEGIN, INSIDE} & set(roles) or (any(names) and SINGLE in roles)
-        ):
-            return None
-        type_names = sorted({name for name in names if name is not None})
-        numbers = {name: number for number, name in enumerate(type_names)}
-        types = [-1 if name is None else numbers[name] for name in names]
-        return cls(np.array(roles, np.int8), np.array(types, np.int32), tuple(type_names), matches)
-
-    def continues(self, before: Array, after: Array) -> Flags:
-        """Whether label `after` extends the entity of label `before`, as conlleval reads them."""
-        is_open = (self.roles == BEGIN) | (self.roles == INSIDE)
-        extends = (self.roles == INSIDE) | (self.roles == END)
-        result: Flags = is_open[before] & extends[after] & (self.types[before] == self.types[after])
-        return result
-
-    def spans(self, labels: Ids, offsets: Offsets) -> Spans:
-        joined = np.zeros(len(labels) + 1, bool)  # to the token before
-        joined[1:-1] = self.continues(labels[:-1], labels[1:])
-        joined[offsets] = False
-        inside = (self.roles != OUTSIDE)[labels]
-        starts = np.flatnonzero(inside & ~joined[:-1])
-        return Spans(starts, np.flatnonzero(inside & ~joined[1:]) + 1, self.types[labels[starts]])
-
-    def whole_spans(self, labels: Ids, offsets: Offsets) -> Spans:
-        """The entities that neither hold nor touch a partly known (negative) label."""
-        spans = self.spans(np.maximum(labels, 0), offsets)
-        unknown_before = offsets_of(labels < 0)
-        starts = spans.starts - ~np.isin(spans.starts, offsets)
-        ends = spans.ends + ~np.isin(spans.ends, offsets)
-        whole = unknown_before[starts] == unknown_before[ends]
-        return spans.take(whole)
-
-    def repair(self, labels: Ids, offsets: Offsets, name: str) -> dict[str, Offsets]:
-        """The tokens that must take each label if the same entities are to follow a scheme."""
-        spans = self.whole_spans(labels, offsets)
-        changes: dict[str, list[int]] = {}
-        edges = (spans.starts, spans.ends - 1)
-        for tokens, roles in zip(edges, end_roles(spans, offsets, name), strict=True):
-            for k in np.flatnonzero(self.roles[labels[tokens]] != roles):
-                changes.setdefault(self.respell(labels[tokens[k]], roles[k]), []).append(tokens[k])
-        return {label: np.unique(tokens) for label, tokens in changes.items()}
-
-    def respell(self, label: int, role: int) -> str:
-        """The label of the same type with another role."""
-        return self.spell(role, self.type_names[self.types[label]])
-
-    def spell(self, role: int, type_name: str) -> str:
-        """The label with this role and type, or a new one in the style of the others."""
-        matches = [match for match in self.matches if match]
-        for match in matches:
-            if ROLES[match["role"].upper()] == role and (match["type"] or "") == type_name:
-                return match.string
-        model = max(matches, key=lambda match: bool(match["type"]))
-        letters = [match["role"] for match in matches] + list(ROLES)
-        letter = next(letter for letter in letters if ROLES[letter.upper()] == role)
-        letter = letter.lower() if model["role"].islower() else letter
-        if not type_name or not model["type"]:
-            return f"{letter}-{type_name}" if type_name else letter
-        if model.start("role") == 0:
-            return f"{letter}{model.string[1]}{type_name}"
-        return f"{type_name}{model.string[-2]}{letter}"
-
-    def span_labels(self, name: str) -> Ids:
-        by_role = np.zeros((len(self.type_names), 5), np.int32)
-        labels = np.flatnonzero(self.roles != OUTSIDE)
-        by_role[self.types[labels]] = labels[:, None]  # stands in for a label that never occurs
-        by_role[self.types[labels], self.roles[labels]] = labels
-        return span_labels(by_role, name)
-
-    def can_fill(self, name: str) -> bool:
-        """With a label that can fill a whole sequence, every length has a legal path."""
-        allowed = self.constraints(name)
-        return bool((allowed.start & allowed.end & allowed.transitions.diagonal()).any())
-
-    def detect_scheme(self, labels: Ids, offsets: Offsets) -> str | None:
-        """The scheme that most entities follow, if over half follow one."""
-        spans = self.whole_spans(labels, offsets)
-        first, last = self.roles[labels[spans.starts]], self.roles[labels[spans.ends - 1]]
-        followers = {}
-        for name in SCHEMES:
-            expected_first, expected_last = end_roles(spans, offsets, name)
-            followers[name] = np.count_nonzero((first == expected_first) & (last == expected_last))
-        best = max(followers, key=followers.__getitem__)
-        return best if self.can_fill(best) and 2 * followers[best] > len(first) else None
-
-    def constraints(self, name: str) -> Constraints:
-        scheme = SCHEMES[name]
-        opens = np.isin(self.roles, (OUTSIDE, SINGLE, scheme.single, scheme.first))
-        closes = np.isin(self.roles, (OUTSIDE, SINGLE, END, scheme.single, scheme.last))
-        if name == "IOB1":
-            closes[:] = True
-        before, after = np.ogrid[: len(self.roles), : len(self.roles)]
-        allowed = self.continues(before, after) | (closes[before] & opens[after])
-        if name == "IOB1":
-            allowed |= (self.roles[after] == BEGIN) & (self.types[before] == self.types[after])
-        return Constraints(allowed, opens, closes)
 
 
 def renumbering(old: Sequence[str], new: Sequence[str]) -> Ids:
@@ -227,23 +67,24 @@ def renumbering(old: Sequence[str], new: Sequence[str]) -> Ids:
     return np.array([numbers[name] for name in old], np.int32)
 
 
-def span_labels(by_role: Ids, name: str) -> Ids:
-    """From each type's label for each role: its label for a single token, the first, an inner
-    and the last token, and the one that opens an entity straight after its like (-1: as usual).
-    """
-    single, first, last = SCHEMES[name]
-    table = by_role.take([single, first, INSIDE, last, BEGIN], axis=1)
-    if name != "IOB1":
-        table[:, -1] = -1
-    return table
+def outermost(spans: Spans) -> Flags:
+    """Which spans one layer holds: from the left, the longest that overlaps none before it."""
+    return first_come(spans, (spans.types, -spans.ends, spans.starts))
 
 
-def end_roles(spans: Spans, offsets: Offsets, name: str) -> tuple[Array, Array]:
-    """The roles that a scheme gives to each span's first and last token."""
-    scheme = SCHEMES[name]
-    single = spans.ends - spans.starts == 1
-    first = np.where(single, scheme.single, scheme.first)
-    if name == "IOB1":
-        touching = (spans.starts[1:] == spans.ends[:-1]) & (spans.types[1:] == spans.types[:-1])
-        first[1:][touching & ~np.isin(spans.starts[1:], offsets)] = BEGIN
-    return first, np.where(single, first, scheme.last)
+def innermost(spans: Spans) -> Flags:
+    """Likewise, but the one that ends first, and of those the shortest."""
+    return first_come(spans, (spans.types, -spans.starts, spans.ends))
+
+
+def first_come(spans: Spans, sort_keys: tuple[Array, ...]) -> Flags:
+    if (spans.starts[1:] >= spans.ends[:-1]).all():
+        return np.ones(len(spans.starts), bool)
+    kept, end = np.zeros(len(spans.starts), bool), 0
+    order: Array = np.lexsort(sort_keys)
+    for k, start, stop in zip(
+        *(a.tolist() for a in (order, spans.starts[order], spans.ends[order])), strict=True
+    ):
+        if start >= end:
+            kept[k], end = True, stop
+    return kept

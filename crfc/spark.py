@@ -9,11 +9,11 @@ from pyspark import Broadcast, SparkContext
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.pandas.types import from_arrow_type, to_arrow_type
 
-from crfc.columnar import arrow, inputs
-from crfc.columnar.flat import Kind
+from crfc.batch import arrow, arrow_inputs
+from crfc.batch.bad_rows import MAX_LENGTH, limit
+from crfc.batch.flat import Kind
 from crfc.errors import DataError, Error
 from crfc.inference.engine import Inference
-from crfc.streaming import MAX_LENGTH, limit
 from crfc.tagger import Tagger, model_of
 
 __all__ = ["with_entities", "with_labels"]
@@ -77,7 +77,7 @@ def _with_column(
     if not columns or errors == name:
         raise Error("name a column to tag, and give the results and the errors different names")
     source = columns[0] if len(columns) == 1 else functions.struct(*columns)
-    inputs.check_type(inference, to_arrow_type(frame.select(source).schema[0].dataType))
+    arrow_inputs.check_type(inference, to_arrow_type(frame.select(source).schema[0].dataType))
     limit("max_length", max_length)
     type = arrow.type_of(inference, kind, layer)
     if errors:

@@ -9,20 +9,24 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
 import numpy as np
 
-from _crfc.nbest import name_ranked
-from crfc import adjusting, importers
+from _crfc.entities.objects import name_ranked
+from crfc import importers
 from crfc._arrays import Floats
+from crfc.batch.bad_rows import MAX_LENGTH
+from crfc.batch.streams import in_parts
+from crfc.batch.unknown import unknown_rate
 from crfc.corpus.corpus import Corpus, Tokens
+from crfc.corpus.tokens import places_inside
 from crfc.errors import DataError, Error, ModelError
 from crfc.features.dictionary import TermLists
-from crfc.features.tokens import places_inside
 from crfc.inference.engine import Allowed, Encoded, Inference, ranked_paths
 from crfc.inference.explanation import Decision, explain
-from crfc.model import Model
+from crfc.model import adjusting
+from crfc.model.model import Model
 from crfc.spans import Entity
-from crfc.storage import format
+from crfc.storage import writing
 from crfc.storage.atomic import replacing
-from crfc.streaming import MAX_LENGTH, in_parts, unknown_rate
+from crfc.storage.sources import Source
 
 if TYPE_CHECKING:
     from crfc.compaction import Compaction
@@ -58,7 +62,7 @@ class Tagger:
     @classmethod
     def load(
         cls,
-        source: format.Source,
+        source: Source,
         *,
         mmap: bool = False,
         encoding: str = "utf-8",
@@ -122,13 +126,13 @@ class Tagger:
             saved = compact(saved, prune, quantise, max_bytes)
             report = Compaction.of(model, saved, dev)
         with replacing(path) as file:
-            file.writelines(format.serialise(saved))
+            file.writelines(writing.serialise(saved))
         return report
 
     def to_bytes(self, *, names: bool = True) -> bytes:
         """What `save` would write."""
         model = self._inference.model
-        return b"".join(format.serialise(model if names else model.without_names()))
+        return b"".join(writing.serialise(model if names else model.without_names()))
 
     @property
     def labels(self) -> list[str]:
@@ -141,7 +145,7 @@ class Tagger:
     @property
     def fingerprint(self) -> str:
         """The SHA-256, in hex, of what `save` writes. It survives saving and pickling."""
-        self._fingerprint = self._fingerprint or format.fingerprint(self._inference.model)
+        self._fingerprint = self._fingerprint or writing.fingerprint(self._inference.model)
         return self._fingerprint
 
     @property
@@ -233,7 +237,7 @@ class Tagger:
         A null gives a null, as does a bad row if there is `on_error` (see `tag_stream`).
         `with_tokens` makes each label a struct of its token's text and the label.
         """
-        from crfc.columnar.arrow import tag_column
+        from crfc.batch.arrow import tag_column
 
         kind: Any = "tokens" if with_tokens else "labels"
         return tag_column(self._inference, column, kind, threads, on_error, max_length, layer)
@@ -247,7 +251,7 @@ class Tagger:
         max_length: int | None = MAX_LENGTH,
     ) -> Any:
         """`entities` for each row, as `tag_arrow` gives labels. An entity is a struct."""
-        from crfc.columnar.arrow import tag_column
+        from crfc.batch.arrow import tag_column
 
         return tag_column(self._inference, column, "entities", threads, on_error, max_length)
 

@@ -25,7 +25,8 @@ import xxhash
 from peers import crfsuite_model, wapiti_file
 
 import crfc
-from _crfc import InputError, columns, items
+from _crfc import InputError
+from _crfc.text import crfpp, items
 from crfc.importers.to_crfpp import contents_of
 from crfc.storage import container
 from crfc.tagger import model_of
@@ -167,7 +168,7 @@ def run_case(name, files, choose):
         with suppress(InputError):
             items.Parser().parse(text)
         with suppress(InputError):
-            columns.parse_crfpp(text, choose.randrange(3), False)
+            crfpp.parse_crfpp(text, choose.randrange(3), False)
         return True
     try:
         tagger = crfc.Tagger.load(data, encoding=choose.choice(["utf-8"] * 4 + ["latin-1", "gbk"]))

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import crfc
-from crfc.features.tokens import tokenise
+from crfc.corpus.tokens import tokenise
 from crfc.spans import Spans
-from crfc.training.pieces import piece_offsets
+from crfc.training.data.pieces import piece_offsets
 from support import EXAMPLES, toy_data
 
 MEDICAL = EXAMPLES / "medical.jsonl"

@@ -11,7 +11,7 @@ from crfc import Entity
 from crfc._arrays import offsets_of
 from crfc.evaluation import counts
 from crfc.evaluation.scores import Evaluation, Found, Score
-from crfc.spans import Tagset
+from crfc.schemes import Tagset
 
 A, B = 0, 1
 ALPHABET = "abcdefghijklmnopqrstuvwxyz"

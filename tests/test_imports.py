@@ -2,44 +2,50 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from support import ROOT
 
-# Each may import only what comes before it.
-ORDER = [
-    "_arrays",
-    "errors",
-    "_parallel",
-    "spans",
-    "corpus",
-    "features",
-    "model",
-    "inference",
-    "lattice",
-    "storage",
-    "importers",
-    "adjusting",
-    "evaluation",
-    "compaction",
-    "training",
-    "streaming",
-    "columnar",
-    "tagger",
-    "api",
-    "pycrfsuite",
-    "sklearn",
-    "spark",
-    "torch",
-    "cli",
-    "__init__",
-    "__main__",
-]
+# Of the parts that share a line, each may import only those before it. docs/architecture.md
+# describes them.
+ORDERS = {
+    "crfc": "_arrays errors _parallel spans schemes corpus features model inference lattice storage"
+    " importers evaluation compaction training batch tagger api pycrfsuite sklearn spark torch"
+    " __init__ cli __main__",
+    "crfc.training": "__init__ settings progress data objective optimisers transfer run plan layers"
+    " tuning gradient_check",
+    "_crfc": "__init__ simd buffer hashing table kernels isa text features scores entities training"
+    " importers",
+}
+IMPORT = re.compile(r"^\s*(?:from ([\w.]+) c?import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 
 
-def test_imports_point_down():
-    for path in (ROOT / "crfc").rglob("*.py"):
-        own = path.relative_to(ROOT / "crfc").parts[0].removesuffix(".py")
-        for other in re.findall(r"^\s*from crfc\.(\w+)", path.read_text("utf-8"), re.MULTILINE):
-            assert ORDER.index(other) <= ORDER.index(own), f"{path} imports {other}"
+def sources(package):
+    folder = ROOT.joinpath("src" if package == "_crfc" else "", *package.split("."))
+    paths = [path for path in folder.rglob("*.p[xy]*") if path.suffix != ".pyc"]
+    return {path: path.relative_to(folder).parts[0].partition(".")[0] for path in paths}
+
+
+def imported(path):
+    for module, names, whole in IMPORT.findall(path.read_text("utf-8")):
+        yield from [whole] if whole else (f"{module}.{name}" for name in re.findall(r"\w+", names))
+
+
+@pytest.mark.parametrize("package", ORDERS)
+def test_imports_point_down(package):
+    order, parts = ORDERS[package].split(), sources(package)
+    assert set(parts.values()) == set(order)
+    for path, own in parts.items():
+        for name in imported(path):
+            if name.startswith(f"{package}."):
+                other = name.removeprefix(f"{package}.").partition(".")[0]
+                rank = order.index(other if other in order else "__init__")
+                assert rank <= order.index(own), f"{path} imports {name}"
+
+
+def test_compiled_modules_never_import_the_python_ones():
+    for path in sources("_crfc"):
+        assert not [name for name in imported(path) if name.split(".")[0] == "crfc"], path
 
 
 def test_importing_crfc_leaves_slow_libraries_alone():

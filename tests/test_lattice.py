@@ -5,11 +5,11 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 import crfc
-from _crfc.attributes import Attributes
-from _crfc.decoding import Batch, Decoder
+from _crfc.features.attributes import Attributes
+from _crfc.scores.decoding import Batch, Decoder
 from _crfc.table import Table
 from crfc.lattice import Lattice
-from crfc.model import Layout, Rows
+from crfc.model.rows import Layout, Rows
 from support import all_paths, forward_backward
 
 

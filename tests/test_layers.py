@@ -10,11 +10,10 @@ import pytest
 
 import crfc
 from _crfc.buffer import Buffer
-from _crfc.entities import SPAN
-from _crfc.spans import OVERLAPS, fitting, merge, select
+from _crfc.entities.spans import OVERLAPS, SPAN, fitting, merge, select
 from crfc.spans import Spans
 from crfc.tagger import model_of
-from crfc.training.nesting import overlaps_of, peel
+from crfc.training.data.nesting import overlaps_of, peel
 from support import DATA, needs_data, run_crfc, toy_data, write_columns
 
 PARTS, SIGNS, DRUGS = ["肺", "肝脏", "胃", "左肾"], ["内病变", "肿大", "疼痛"], ["青霉素", "布洛芬"]

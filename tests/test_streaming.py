@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 
 import crfc
-from crfc import streaming
+from crfc.batch import streams as streaming
 from crfc.corpus.text import GAP, LINE_END, OVERLONG, halves_of, whole_rows
 from support import EXAMPLES
 

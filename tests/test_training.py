@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import crfc
-from crfc.training import memory, parameters
-from crfc.training.problem import Problem
+from crfc.training.objective import memory, parameters
+from crfc.training.objective.problem import Problem
 from support import EDGE_TEMPLATE, TEMPLATE, toy_data
 
 DATA, DEV = toy_data(300, words=150), toy_data(200, words=150, seed=1)

@@ -14,14 +14,15 @@ import numpy as np
 from crfc import Corpus, DataError, Entity, Error, Tagger, importers
 from crfc._arrays import offsets_of
 from crfc.cli import data, models, output, saving
-from crfc.corpus import formats, tagging, writing
+from crfc.corpus import formats, writing
+from crfc.corpus import tag_columns as tagging
 from crfc.corpus.annotations.alignment import Rows
 from crfc.corpus.annotations.words import WORD
 from crfc.corpus.corpus import labellings_of
 from crfc.corpus.entities import entities_of, has_entities, place_of
 from crfc.corpus.findings import Findings
-from crfc.features.tokens import TOKENISERS, choose_tokeniser, tokenise
-from crfc.spans import Tagset
+from crfc.corpus.tokens import TOKENISERS, choose_tokeniser, tokenise
+from crfc.schemes import Tagset
 from crfc.storage.atomic import check_writable, replacing
 from crfc.storage.container import MAGIC
 from crfc.tagger import model_of

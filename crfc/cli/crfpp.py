@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 
 import crfc
-from _crfc import InputError, columns
+from _crfc import InputError
 from _crfc.buffer import Buffer
-from _crfc.text import Cells, pack_rows
+from _crfc.text.cells import Cells, pack_rows
+from _crfc.text.crfpp import format_crf_test, parse_crfpp
 from crfc import Corpus, DataError, Error, importers
 from crfc._arrays import Doubles, Ids, Offsets
 from crfc.cli import output
@@ -27,7 +28,9 @@ from crfc.corpus.text import name_of, numbered, read_text, utf8, whole_sequences
 from crfc.features.columns import ColumnFeatures
 from crfc.features.template import CRFPP, Template
 from crfc.inference.engine import Inference, ranked_paths
-from crfc.model import Layer, Model, Rows
+from crfc.model.layer import Layer
+from crfc.model.model import Model
+from crfc.model.rows import Rows
 from crfc.storage.atomic import replacing
 from crfc.tagger import model_of
 from crfc.training.progress import Step
@@ -152,7 +155,7 @@ def read_training_set(path: str) -> Corpus:
 
 def parse(text: str, width: int, exact: bool, path: str, line: int) -> tuple[Cells, Cells]:
     try:
-        cells, rows, passed_over = columns.parse_crfpp(utf8(text), width, exact)
+        cells, rows, passed_over = parse_crfpp(utf8(text), width, exact)
     except InputError as error:
         raise DataError(f"{name_of(path)}, line {line + error.args[1]}: {error.args[0]}") from None
     if passed_over:
@@ -204,7 +207,7 @@ class Tester:
         if self.count or self.verbosity:
             log_z, marginals, _ = decoder.marginals(batch)
             probabilities = np.exp(np.minimum(scores - log_z[sequences], 0))
-        return columns.format_crf_test(
+        return format_crf_test(
             rows, self.labels, sequences, paths, probabilities, self.count > 0, marginals,
             self.verbosity,
         )  # fmt: skip

@@ -9,9 +9,9 @@ from crfc import DataError
 from crfc.cli import data, models, output
 from crfc.features.columns import ColumnFeatures
 from crfc.features.dictionary import MINED
-from crfc.model import Model
+from crfc.model.model import Model
 from crfc.tagger import model_of
-from crfc.training.recipe import Recipe
+from crfc.training.data.recipe import Recipe
 from crfc.training.settings import Settings, checked
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from crfc import DataError, Error
 from crfc._parallel import Threads
+from crfc.batch.bad_rows import MAX_LENGTH, outcomes
 from crfc.cli import data, models, output
 from crfc.cli.tagging import records, tables
 from crfc.cli.tagging.job import Job, Piece, is_parquet
@@ -18,7 +19,6 @@ from crfc.corpus.reading import declared
 from crfc.corpus.text import is_gzip, name_of, read_leniently
 from crfc.inference.engine import Inference
 from crfc.storage.atomic import is_stream
-from crfc.streaming import MAX_LENGTH, outcomes
 from crfc.tagger import model_of
 
 JOBS: dict[str, type[Job[Any]]] = {

@@ -10,7 +10,8 @@ from crfc.corpus.corpus import Corpus, labellings_of
 from crfc.corpus.entities import entities_of, has_entities, place_of
 from crfc.corpus.findings import Findings, shown
 from crfc.corpus.labels import Labelling
-from crfc.spans import END, Entity, Tagset
+from crfc.schemes import END, Tagset
+from crfc.spans import Entity
 
 
 def audit(corpus: Corpus, findings: Findings) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from _crfc import InputError, columns
+from _crfc import InputError
 from _crfc.buffer import Buffer
-from _crfc.text import Cells, pack_rows
+from _crfc.text import columns
+from _crfc.text.cells import Cells, pack_rows
 from crfc._arrays import Ids
 from crfc.corpus.text import OVERLONG, numbered, utf8
 from crfc.errors import DataError

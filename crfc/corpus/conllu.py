@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from _crfc import InputError, conllu
+from _crfc import InputError
 from _crfc.buffer import Buffer
-from _crfc.text import Cells, pack_rows
+from _crfc.text import conllu
+from _crfc.text.cells import Cells, pack_rows
 from crfc._arrays import Ids
 from crfc.errors import DataError, Error
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, overload
 
 import numpy as np
 
-from _crfc.text import Cells
+from _crfc.text.cells import Cells
 from crfc._arrays import Array
 from crfc.corpus.labels import Labelling, is_list, unzipped, zipped
 from crfc.errors import DataError

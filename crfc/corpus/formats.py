@@ -6,7 +6,7 @@ from collections import Counter
 
 from crfc.corpus.columns import FIELD
 from crfc.corpus.text import Path
-from crfc.spans import Tagset
+from crfc.schemes import Tagset
 
 EXTENSIONS = {
     ".conllu": "conllu",

@@ -1,7 +1,7 @@
 """CRFsuite's data files: a token a line, as its label and its attributes, separated by tabs."""
 
 from _crfc import InputError
-from _crfc.items import Parser
+from _crfc.text.items import Parser
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.findings import Findings
 from crfc.corpus.text import utf8

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from _crfc import InputError
-from _crfc.text import Cells, pack_rows
+from _crfc.text.cells import Cells, pack_rows
 from crfc._arrays import Array, Ids, Offsets, offsets_of, ranges
 from crfc.errors import DataError, located
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from _crfc.text import Cells
+from _crfc.text.cells import Cells
 from crfc.corpus import columns, conllu, formats, items
 from crfc.corpus.annotations import brat, exports, words
 from crfc.corpus.annotations.units import OFFSETS

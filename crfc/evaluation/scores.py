@@ -113,7 +113,7 @@ class Evaluation(Score):
 
     def html(self) -> str:
         """A self-contained page with the scores, confusions, training curve and errors."""
-        from crfc.evaluation.report import page  # which `import crfc` need not pay for
+        from crfc.evaluation.report.page import page  # which `import crfc` need not pay for
 
         return page(
             self,

@@ -5,18 +5,20 @@ from functools import partial
 
 import numpy as np
 
-from _crfc.text import Cells
+from _crfc.text.cells import Cells
 from crfc._arrays import Offsets
 from crfc.corpus.corpus import Corpus, inputs_of, labellings_of
 from crfc.corpus.entities import has_entities, spans_of
 from crfc.corpus.labels import Labelling
+from crfc.corpus.token_spans import Annotations
+from crfc.corpus.tokens import Tokenised
 from crfc.errors import DataError
 from crfc.evaluation.scores import Evaluation, Found
-from crfc.features.alignment import Annotations, outermost
-from crfc.features.tokens import Tokenised
 from crfc.inference.engine import Inference
-from crfc.model import MAX_LABELS, Model
-from crfc.spans import Spans, Tagset, renumbering
+from crfc.model.layer import MAX_LABELS
+from crfc.model.model import Model
+from crfc.schemes import Tagset
+from crfc.spans import Spans, outermost, renumbering
 
 
 class TestSet:

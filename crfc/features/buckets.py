@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from _crfc import indexing
+from _crfc.features.attributes import take
 from _crfc.table import buckets_of
 from crfc.features.extraction import Collected
 
@@ -19,5 +19,5 @@ def fold(collected: Collected, buckets: int, min_count: int) -> tuple[Collected,
     )
     new_ids = np.full(len(kept), -1, np.int32)
     new_ids[kept] = bucket_ids
-    folded = indexing.take(collected.attributes, np.arange(len(offsets) - 1), new_ids, True)
+    folded = take(collected.attributes, np.arange(len(offsets) - 1), new_ids, True)
     return Collected(folded, used, None, buckets), len(bucket_ids), int(sizes[sizes > 1].sum())

@@ -3,10 +3,10 @@
 from typing import Any
 
 from _crfc import InputError
-from _crfc.decoding import Batch
-from _crfc.extract import Extractor
+from _crfc.features.extract import Extractor
+from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
-from _crfc.text import Cells, pack_rows
+from _crfc.text.cells import Cells, pack_rows
 from crfc.corpus.text import utf8
 from crfc.features.extraction import Collected, Inputs, collect_names
 from crfc.features.functions import compile_sources, own_markers

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from _crfc.buffer import Buffer
-from _crfc.context import with_labels
-from _crfc.text import Cells
+from _crfc.features.context import with_labels
+from _crfc.text.cells import Cells
 from crfc.errors import TemplateError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import Features

@@ -8,18 +8,18 @@ from typing import Self
 
 import numpy as np
 
-from _crfc import terms
-from _crfc.attributes import Attributes
 from _crfc.buffer import Buffer
-from _crfc.functions import Function
+from _crfc.features import terms
+from _crfc.features.attributes import Attributes
+from _crfc.features.functions import Function
 from _crfc.table import Table
-from _crfc.text import Cells
+from _crfc.text.cells import Cells
 from crfc._arrays import Array, Ids, Offsets, distinct, offsets_of
 from crfc.corpus.text import Path, read_text
+from crfc.corpus.tokens import tokenise
 from crfc.errors import DataError
 from crfc.features.extraction import Collected, collect_names
 from crfc.features.functions import Call, Source, compile_sources
-from crfc.features.tokens import tokenise
 
 # Terms match whatever their width, case and spaces.
 NORMALISER = compile_sources(

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _crfc import flatten
-from _crfc.attributes import Attributes
-from _crfc.decoding import Batch
+from _crfc.features import flatten
+from _crfc.features.attributes import Attributes
+from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
-from _crfc.text import Cells
+from _crfc.text.cells import Cells
 from crfc._arrays import Ids
 from crfc.features.names import Names
 

@@ -6,14 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from _crfc import terms
-from _crfc.text import Cells
+from _crfc.features import terms
+from _crfc.text.cells import Cells
 from crfc._arrays import Flags, offsets_of
+from crfc.corpus.tokens import Tokenised, tokenise
 from crfc.errors import Error
-from crfc.features.alignment import outermost
 from crfc.features.dictionary import Dictionary, TermLists, checked_lists, read_terms
-from crfc.features.tokens import Tokenised, tokenise
-from crfc.spans import Spans
+from crfc.spans import Spans, outermost
 
 LATIN = re.compile("[A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ]")
 

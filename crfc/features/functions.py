@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from _crfc.functions import WAPITI_MARKERS, Deriver, Function
+from _crfc.features.functions import WAPITI_MARKERS, Deriver, Function
+from _crfc.features.regex import Regex
 from _crfc.hashing import key_of
-from _crfc.regex import Regex
 from _crfc.table import Table
-from _crfc.text import pack_rows
+from _crfc.text.cells import pack_rows
 from crfc.corpus.text import utf8
 
 STRING = r'"(?:[^"\\]|\\.)*"'

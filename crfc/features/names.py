@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _crfc.indexing import take_strings
+from _crfc.features.names import gather
 from crfc._arrays import Array, Offsets
 
 
@@ -30,7 +30,8 @@ class Names:
         return type(self)(bounds, np.concatenate([self.text, other.text]))
 
     def take(self, chosen: Array) -> Self:
-        return type(self)(*take_strings(self._wide, self.text, chosen.astype(np.int64)))
+        starts = self._wide[chosen]
+        return type(self)(*gather(self.text, starts, self._wide[chosen + 1] - starts))
 
     @cached_property
     def _wide(self) -> Offsets:

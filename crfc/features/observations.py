@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from _crfc import flatten
-from _crfc.decoding import Batch
+from _crfc.features import flatten
+from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
 from crfc.features.extraction import Collected, Inputs, ReadyFeatures
 

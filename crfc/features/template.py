@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from _crfc.functions import Function
+from _crfc.features.functions import Function
 from crfc.errors import TemplateError
 from crfc.features.functions import CALL, STRING, Call, Source, parse_call
 

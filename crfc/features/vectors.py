@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from _crfc import InputError, flatten, indexing
-from _crfc.attributes import Attributes
-from _crfc.decoding import Batch
+from _crfc import InputError
+from _crfc.features import flatten
+from _crfc.features.attributes import Attributes, join, take
+from _crfc.scores.decoding import Batch
 from _crfc.table import Table
-from _crfc.text import Cells
+from _crfc.text.cells import Cells
 from crfc._arrays import Floats, Ids, Offsets, offsets_of
 from crfc.errors import DataError
 from crfc.features.extraction import Collected, Features, Inputs, collect_names
@@ -94,7 +95,7 @@ class VectorFeatures:
             return own, collect_names(["B"])
         state, edge = self.beside.collect(tokens)
         extended, new_ids = state.including(own)
-        return extended._replace(attributes=join(state.attributes, vectors, new_ids)), edge
+        return extended._replace(attributes=joined(state.attributes, vectors, new_ids)), edge
 
     def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
         tokens, vectors = self._split(inputs)
@@ -102,12 +103,10 @@ class VectorFeatures:
             cached = self._ids = state, state.find(self._vocabulary().keys)
         if not self.beside:
             count = len(vectors.arrays()[0]) - 1
-            return Batch(
-                vectors.sequence_offsets, indexing.take(vectors, np.arange(count), cached[1])
-            )
+            return Batch(vectors.sequence_offsets, take(vectors, np.arange(count), cached[1]))
         batch = self.beside.look_up(tokens, state, edge)
         assert batch.state
-        return Batch(batch.offsets, join(batch.state, vectors, cached[1]), batch.edge)
+        return Batch(batch.offsets, joined(batch.state, vectors, cached[1]), batch.edge)
 
     def _vocabulary(self) -> Collected:
         return collect_names(f"vector[{d}]" for d in range(self.dimensions))
@@ -129,11 +128,11 @@ class VectorFeatures:
         return tokens, Attributes.of(offsets_of(lengths), offsets_of(counts), columns, values)
 
 
-def join(features: Attributes, vectors: Attributes, new_ids: Ids) -> Attributes:
+def joined(features: Attributes, vectors: Attributes, new_ids: Ids) -> Attributes:
     """Each token's features followed by its renumbered dimensions."""
     tokens, rows = (
         np.diff(np.frombuffer(a.sequence_offsets, np.int64)) for a in (features, vectors)
     )
     for s in np.flatnonzero(tokens != rows)[:1]:
         raise InputError(f"there are {tokens[s]} tokens but {rows[s]} vectors", int(s), None)
-    return indexing.join(features, vectors, new_ids)
+    return join(features, vectors, new_ids)

@@ -9,9 +9,9 @@ from importlib import import_module
 import numpy as np
 
 from crfc.errors import Error, ModelError
-from crfc.model import Model
-from crfc.storage import format
-from crfc.storage.sources import resolve
+from crfc.model.model import Model
+from crfc.storage import reading
+from crfc.storage.sources import Source, resolve
 
 # How each tool's files begin, by the name of the module that reads them.
 SIGNATURES = {
@@ -22,7 +22,7 @@ SIGNATURES = {
 HEAD = 64  # bytes, enough for any of them
 
 
-def load(source: format.Source, mapped: bool = False, encoding: str = "utf-8") -> Model:
+def load(source: Source, mapped: bool = False, encoding: str = "utf-8") -> Model:
     """`encoding` is that of the data on which another tool trained the model."""
     if isinstance(source := resolve(source), memoryview):
         where, data = "", source
@@ -35,11 +35,11 @@ def load(source: format.Source, mapped: bool = False, encoding: str = "utf-8") -
                 file.seek(0)
                 data = np.fromfile(file, np.uint8).data  # into huge pages, which is much quicker
             else:
-                return format.load(source, mapped)
+                return reading.load(source, mapped)
     check_encoding(encoding)
     with blaming(where):
         if not (tool := tool_of(data)):
-            return format.load(data)
+            return reading.load(data)
         model: Model = import_module(f"{__name__}.{tool}").read(data, encoding)
     return model
 

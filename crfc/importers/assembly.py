@@ -7,29 +7,24 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from _crfc import foreign
-from _crfc.functions import WAPITI_MARKERS, Function
+from _crfc.features.functions import WAPITI_MARKERS, Function
+from _crfc.features.names import gather, keys_of
 from _crfc.hashing import key_of
+from _crfc.importers import foreign
 from _crfc.table import SLOT, Table
-from _crfc.text import pack_rows
+from _crfc.text.cells import pack_rows
 from crfc._arrays import Array, Floats
 from crfc.corpus.text import utf8
+from crfc.corpus.tokens import SAMPLE, tokeniser_of
 from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import Features
 from crfc.features.names import Names
 from crfc.features.template import Template
-from crfc.features.tokens import SAMPLE, tokeniser_of
-from crfc.model import (
-    MAX_LABELS,
-    MAX_WEIGHT,
-    NO_ATTRIBUTES,
-    KnownAttributes,
-    Layer,
-    Layout,
-    Model,
-    Rows,
-)
-from crfc.storage.format import require
+from crfc.model.attributes import NO_ATTRIBUTES, KnownAttributes
+from crfc.model.layer import MAX_LABELS, Layer
+from crfc.model.model import Model
+from crfc.model.rows import MAX_WEIGHT, Layout, Rows
+from crfc.storage.reading import require
 
 Part = tuple[KnownAttributes, Rows]
 
@@ -39,7 +34,8 @@ def is_utf8(encoding: str) -> bool:
 
 
 def names_at(data: bytes, starts: Array, lengths: Array) -> Names:
-    return Names(*foreign.gather(data, starts, lengths))
+    require(lengths.sum(dtype=float) <= len(data), "its strings overlap")
+    return Names(*gather(data, starts, lengths))
 
 
 def raw(names: Names) -> Iterator[bytes]:
@@ -75,7 +71,7 @@ def check_weights(weights: Array) -> None:
 
 
 def known_attributes(names: Names, keys: Array | None = None) -> KnownAttributes:
-    table = Table.of(foreign.keys_of(names.bounds, names.text) if keys is None else keys)
+    table = Table.of(keys_of(names.bounds, names.text) if keys is None else keys)
     distinct = np.count_nonzero(table.data.view(SLOT)["id"] >= 0)
     require(distinct == table.size, "it lists an attribute twice")
     return KnownAttributes(table, names)
@@ -149,7 +145,7 @@ def known_tokens(template: Template, known: KnownAttributes) -> Names:
         chosen = np.flatnonzero(starts < ends)
         for place, byte in enumerate(prefixes[k][:64]):
             chosen = chosen[text[bounds[chosen] + place] == byte]
-        return Names(*foreign.gather(text, starts[chosen], ends[chosen] - starts[chosen]))
+        return Names(*gather(text, starts[chosen], ends[chosen] - starts[chosen]))
     return known.names.take(np.zeros(0, int))
 
 

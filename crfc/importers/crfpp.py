@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from _crfc import trie
-from _crfc.foreign import Lines
+from _crfc.importers import trie
+from _crfc.importers.foreign import Lines
 from crfc._arrays import Array, Floats, Offsets
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
@@ -27,8 +27,9 @@ from crfc.importers.assembly import (
     recoded,
     sparse_rows,
 )
-from crfc.model import Layout, Model, Rows
-from crfc.storage.format import require
+from crfc.model.model import Model
+from crfc.model.rows import Layout, Rows
+from crfc.storage.reading import require
 
 VERSION = 100
 # version, type, cost factor, weights, columns, bytes of the trie, bytes of the labels

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from _crfc import foreign
+from _crfc.importers import foreign
 from crfc._arrays import Array
 from crfc.errors import ModelError
 from crfc.features.extraction import ReadyFeatures
@@ -18,8 +18,8 @@ from crfc.importers.assembly import (
     recoded,
     sparse_rows,
 )
-from crfc.model import Model
-from crfc.storage.format import require
+from crfc.model.model import Model
+from crfc.storage.reading import require
 
 # magic, file size, type, version, (unused), labels, attributes, and the offsets of five chunks
 HEADER = struct.Struct("<4sI4s9I")

@@ -12,7 +12,8 @@ from crfc.features.names import Names
 from crfc.features.template import CRFPP_REACH, Pattern
 from crfc.importers.assembly import recoded
 from crfc.importers.crfpp import Contents
-from crfc.model import Model, constraints_of
+from crfc.model.layer import constraints_of
+from crfc.model.model import Model
 
 MAX_WEIGHTS = 2**31 - 1
 FORBIDDEN = np.float32(-1e4)  # as good as minus infinity, which CRF++ cannot take

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from _crfc.foreign import Lines
-from _crfc.functions import Function
+from _crfc.features.functions import Function
+from _crfc.importers.foreign import Lines
 from crfc._arrays import Array, offsets_of
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
@@ -25,8 +25,8 @@ from crfc.importers.assembly import (
     recoded,
     sparse_rows,
 )
-from crfc.model import Model
-from crfc.storage.format import require
+from crfc.model.model import Model
+from crfc.storage.reading import require
 
 # Older files have neither the type nor the last field, which is 1 after training with --me.
 HEADER = re.compile(

@@ -6,13 +6,14 @@ import numpy as np
 
 from _crfc import InputError
 from _crfc.buffer import Buffer
-from _crfc.decoding import Batch
-from _crfc.entities import SpanDecoder, paint
-from _crfc.spans import select
+from _crfc.entities.probabilities import SpanDecoder
+from _crfc.entities.spans import paint, select
+from _crfc.scores.decoding import Batch
 from crfc._arrays import Floats
 from crfc.errors import located
-from crfc.model import Layer
-from crfc.spans import OUTSIDE, Spans, Tagset, renumbering
+from crfc.model.layer import Layer
+from crfc.schemes import OUTSIDE, Tagset
+from crfc.spans import Spans, renumbering
 
 
 class Chain:
@@ -50,7 +51,7 @@ class Chain:
             raise located(error, None) from None
 
     def spans(self, batch: Batch) -> Buffer:
-        """The entities of that path, as records of entities.SPAN."""
+        """The entities of that path, as records of SPAN."""
         return select(self.candidates(batch), self.threshold)
 
     def candidates(self, batch: Batch, beside: Buffer | None = None) -> Buffer:
@@ -69,7 +70,7 @@ class Chain:
         return log_z.item(), marginals
 
     def paint(self, spans: Buffer, batch: Batch) -> Buffer:
-        return paint(spans, batch, self._span_labels, self._outside)
+        return paint(spans, batch.offsets, self._span_labels, self._outside)
 
     def pins(self, spans: Spans, batch: Batch) -> Floats:
         """Scores that leave only the labellings in which these are entities."""

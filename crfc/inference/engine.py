@@ -6,21 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from _crfc import InputError, terms
+from _crfc import InputError
 from _crfc.buffer import Buffer
-from _crfc.decoding import Batch, Decoder, name_paths
-from _crfc.entities import name_spans
-from _crfc.nbest import best_paths
-from _crfc.text import Cells
+from _crfc.entities.objects import name_paths, name_spans
+from _crfc.features import terms
+from _crfc.scores.decoding import Batch, Decoder
+from _crfc.scores.nbest import best_paths
+from _crfc.text.cells import Cells
 from crfc._arrays import Floats, Ids
+from crfc.corpus.tokens import Tokenised, tokenise
 from crfc.errors import DataError, Error, located
 from crfc.features.columns import ColumnFeatures
-from crfc.features.tokens import Tokenised, tokenise
 from crfc.features.vectors import WithVectors
 from crfc.inference.chain import Chain
 from crfc.inference.stack import Stack
-from crfc.model import Model
-from crfc.spans import Entity, Tagset
+from crfc.model.model import Model
+from crfc.schemes import Tagset
+from crfc.spans import Entity
 
 MAX_NBEST_TOKENS = 100_000_000
 
@@ -60,7 +62,8 @@ class Inference:
 
         features, dictionary = model.features, model.dictionary
         self._columns = features if isinstance(features, ColumnFeatures) else None
-        self.takes_text = bool(model.tokeniser and self._columns and self._columns.needed == 1)
+        self.needed = self._columns.needed if self._columns else 0  # strings in a token's row
+        self.takes_text = bool(model.tokeniser) and self.needed == 1
         self._only_looks_up = not (dictionary or model.forcing or model.stacking)
         if dictionary:
             new_ids = model.state.table.find(dictionary.vocabulary().keys)
@@ -149,7 +152,7 @@ class Inference:
         return labels, rows
 
     def spans(self, encoded: Encoded) -> Buffer:
-        """The entities of all those paths, as records of entities.SPAN."""
+        """The entities of all those paths, as records of SPAN."""
         if not self.type_names:
             raise Error(
                 f"this model finds no entities: its labels, such as {self.labels[0]!r}, are not "

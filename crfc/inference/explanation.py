@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from _crfc.attributes import Attributes
-from _crfc.decoding import Batch
-from _crfc.entities import SPAN
+from _crfc.entities.spans import SPAN
+from _crfc.features.attributes import Attributes
+from _crfc.scores.decoding import Batch
 from crfc._arrays import Floats
 from crfc.inference.engine import Inference
-from crfc.model import KnownAttributes, Rows
+from crfc.model.attributes import KnownAttributes
+from crfc.model.rows import Rows
 
 SHOWN = 5
 

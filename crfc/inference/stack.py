@@ -6,13 +6,13 @@ from itertools import islice
 
 import numpy as np
 
-from _crfc import indexing
 from _crfc.buffer import Buffer
-from _crfc.decoding import Batch
-from _crfc.spans import OVERLAPS, fitting, merge, select
-from _crfc.text import pack_rows
+from _crfc.entities.spans import OVERLAPS, fitting, merge, select
+from _crfc.features.attributes import join
+from _crfc.scores.decoding import Batch
+from _crfc.text.cells import pack_rows
 from crfc.inference.chain import Chain
-from crfc.model import Model, Stacking
+from crfc.model.model import Model, Stacking
 
 
 class Stack:
@@ -35,7 +35,7 @@ class Stack:
         model, features = self._model, self._context.features[len(earlier)]
         added = features.look_up(rows, model.state.table, model.edge.table).state
         assert first.state and added
-        return Batch(first.offsets, indexing.join(first.state, added), first.edge)
+        return Batch(first.offsets, join(first.state, added), first.edge)
 
     def paths(
         self, first: Batch, inputs: object, forced: Buffer | None, count: int

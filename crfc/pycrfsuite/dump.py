@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from crfc._arrays import Floats
-from crfc.model import Model
+from crfc.model.model import Model
 
 WEIGHTS_AT_ONCE = 1 << 22
 

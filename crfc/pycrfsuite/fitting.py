@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from _crfc.text import pack_rows
+from _crfc.text.cells import pack_rows
 from crfc._arrays import Flags
 from crfc._parallel import Threads
 from crfc.corpus.corpus import Corpus
@@ -15,10 +15,10 @@ from crfc.corpus.labels import Labelling
 from crfc.inference.engine import Inference
 from crfc.pycrfsuite.log import Iteration, holdout_scores
 from crfc.tagger import Tagger
-from crfc.training.dataset import Extraction
-from crfc.training.problem import Penalty
+from crfc.training.data.dataset import Extraction
+from crfc.training.data.recipe import TemplateChoice
+from crfc.training.objective.problem import Penalty
 from crfc.training.progress import Step
-from crfc.training.recipe import TemplateChoice
 from crfc.training.run import Run, make_problem
 from crfc.training.settings import Settings
 

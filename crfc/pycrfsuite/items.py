@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from _crfc import InputError
-from _crfc.flatten import Flattened
+from _crfc.features.flatten import Flattened
 from _crfc.table import Vocabulary
 from crfc.errors import DataError, located
 

@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from _crfc.decoding import Batch, name_paths
-from _crfc.naming import name_marginals
+from _crfc.entities.objects import name_marginals, name_paths
+from _crfc.scores.decoding import Batch
 from crfc import tagger
 from crfc._arrays import Floats
 from crfc.errors import DataError, ModelError

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from _crfc import InputError
-from _crfc.flatten import Flattened
+from _crfc.features.flatten import Flattened
 from _crfc.table import Vocabulary
 from crfc._parallel import Threads
 from crfc.errors import DataError, located
@@ -21,7 +21,7 @@ from crfc.pycrfsuite.parameters import BadParameter, Parameters
 from crfc.pycrfsuite.tagging import Path
 from crfc.storage.atomic import check_writable
 from crfc.tagger import Tagger
-from crfc.training.recipe import TemplateChoice
+from crfc.training.data.recipe import TemplateChoice
 
 
 class CRFSuiteError(DataError):

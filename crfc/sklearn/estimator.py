@@ -18,7 +18,7 @@ from crfc.pycrfsuite.items import Items
 from crfc.pycrfsuite.log import Iteration, TrainLogParser
 from crfc.pycrfsuite.tagging import Path
 from crfc.sklearn.metrics import Labels, flat_accuracy_score
-from crfc.training.recipe import TemplateChoice
+from crfc.training.data.recipe import TemplateChoice
 
 # The estimator's name for each of the trainer's parameters.
 NAMES = {

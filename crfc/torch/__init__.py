@@ -8,8 +8,9 @@ from torch import Tensor, nn
 
 from crfc.errors import DataError
 from crfc.lattice import Lattice
-from crfc.model import MAX_LABELS
-from crfc.spans import SCHEMES, Entity
+from crfc.model.layer import MAX_LABELS
+from crfc.schemes import SCHEMES
+from crfc.spans import Entity
 from crfc.torch.host import (
     LogLikelihood,
     constrained,

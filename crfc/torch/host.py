@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from _crfc.padded import MAX_SCORE
+from _crfc.training.padded import MAX_SCORE
 from crfc._arrays import Array, Flags
 from crfc.errors import DataError
 from crfc.lattice import Lattice, entity_tagset
-from crfc.spans import Constraints
+from crfc.schemes import Constraints
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -7,9 +7,9 @@ import numpy as np
 from crfc._arrays import Floats, offsets_of
 from crfc._parallel import Threads
 from crfc.errors import DataError
-from crfc.training.dataset import Dataset
-from crfc.training.problem import Part, Problem, random_order
-from crfc.training.schedule import shuffled
+from crfc.training.data.dataset import Dataset
+from crfc.training.objective.problem import Part, Problem, random_order
+from crfc.training.objective.schedule import shuffled
 from crfc.training.settings import Settings
 
 # In units of score. The truncation error grows with its square, and float32's noise with its

@@ -3,17 +3,13 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import add
 
-import numpy as np
-
-from _crfc.table import Table
-from crfc._arrays import Floats, Ids, offsets_of
+from crfc._arrays import Floats
 from crfc._parallel import Threads
-from crfc.model import Curve, KnownAttributes, Layout, Model, Rows, Stacking
+from crfc.model.model import Model
+from crfc.model.stacking import stacked
+from crfc.training.objective.problem import Penalty, Problem
 from crfc.training.plan import Plan
-from crfc.training.problem import Penalty, Problem
 from crfc.training.progress import Step, Training
 from crfc.training.run import Callback, Run, make_problem
 
@@ -91,68 +87,3 @@ def problems_of(plan: Plan, weights: Floats, threads: Threads) -> Iterator[Probl
     return (
         make_problem(data, plan.extraction.settings, threads) for data in plan.datasets(weights)
     )
-
-
-def stacked(models: list[Model], stacking: Stacking | None) -> Model:
-    """One-layer models as the layers of one, which looks each attribute up once."""
-    if len(models) == 1:
-        return models[0]
-    layers = [model.layers[0] for model in models]
-    state, state_rows = shared([m.state for m in models], [layer.state for layer in layers])
-    edge, edge_rows = shared([m.edge for m in models], [layer.edge for layer in layers])
-    return replace(
-        models[0],
-        state=state,
-        edge=edge,
-        layers=tuple(
-            replace(layer, state=own_state, edge=own_edge)
-            for layer, own_state, own_edge in zip(layers, state_rows, edge_rows, strict=True)
-        ),
-        history=summed([model.history for model in models]),
-        stacking=stacking,
-    )
-
-
-def summed(curves: list[Curve]) -> Curve:
-    """The objective of the whole stack, in which a layer stands still while the others train."""
-    curves = [curve for curve in curves if curve]
-    total, points = sum(curve[0][0] for curve in curves), list[tuple[float, float | None]]()
-    for curve in curves:
-        points += [(total - curve[0][0] + objective, score) for objective, score in curve]
-        total = points[-1][0]
-    return tuple(points)
-
-
-def shared(knowns: list[KnownAttributes], rows: list[Rows]) -> tuple[KnownAttributes, list[Rows]]:
-    """One numbering for all: what is whole in any layer comes first, roughly by frequency."""
-    keys = np.concatenate([known.table.keys() for known in knowns])
-    sizes = [(each.layout.rows, each.layout.dense) for each in rows]
-    ranks = np.concatenate([np.arange(n) + len(keys) * (np.arange(n) >= d) for n, d in sizes])
-    by_rank = np.argsort(ranks, kind="stable")
-    _, firsts, copy_of = np.unique(keys[by_rank], return_index=True, return_inverse=True)
-    new_ids = np.empty(len(keys), np.int32)
-    new_ids[by_rank] = np.argsort(np.argsort(firsts))[copy_of]
-    chosen = by_rank[np.sort(firsts)]
-
-    names = [known.names for known in knowns if known.names]
-    known = KnownAttributes(
-        Table.of(keys[chosen], knowns[0].table.buckets),
-        reduce(add, names).take(chosen) if len(names) == len(knowns) else None,
-    )
-    own_ids = np.split(new_ids, np.cumsum([n for n, _ in sizes])[:-1])
-    return known, [renumbered(*pair, len(chosen)) for pair in zip(rows, own_ids, strict=True)]
-
-
-def renumbered(rows: Rows, new_ids: Ids, count: int) -> Rows:
-    """Among `count` rows, of which the others are empty. Whole rows stay whole."""
-    layout = rows.layout
-    dense = int(new_ids[: layout.dense].max(initial=-1)) + 1
-    order = np.argsort(new_ids)
-    to_whole, to_listed = np.split(order, [np.count_nonzero(new_ids < dense)])
-    sizes = np.zeros(count - dense, np.int64)
-    sizes[new_ids[to_listed] - dense] = layout.row_sizes()[to_listed]
-    _, columns, places = layout.cells(to_listed)
-    result = Rows.zeros(Layout(layout.width, dense, offsets_of(sizes), columns.astype(np.uint32)))
-    whole, listed = result.split()
-    whole[new_ids[to_whole]], listed[:] = rows.to_dense(to_whole), rows.weights[places]
-    return result

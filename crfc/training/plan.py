@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from _crfc import indexing
 from _crfc.buffer import Buffer
-from _crfc.text import pack_rows
+from _crfc.features.attributes import join
+from _crfc.text.cells import pack_rows
 from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.corpus.corpus import take
@@ -17,12 +17,12 @@ from crfc.corpus.labels import Labelling
 from crfc.errors import Error
 from crfc.evaluation.testset import TestSet
 from crfc.features.context import Context
-from crfc.model import Stacking
+from crfc.model.model import Stacking
 from crfc.spans import Spans
-from crfc.training.dataset import Dataset, Extraction
-from crfc.training.nesting import FIRST_CHOICE, overlaps_of, peel
-from crfc.training.problem import Penalty
-from crfc.training.recipe import Recipe
+from crfc.training.data.dataset import Dataset, Extraction
+from crfc.training.data.nesting import FIRST_CHOICE, overlaps_of, peel
+from crfc.training.data.recipe import Recipe
+from crfc.training.objective.problem import Penalty
 from crfc.training.run import Run, make_problem
 from crfc.training.settings import Settings
 
@@ -120,7 +120,7 @@ def with_context(data: Dataset, context: Context, earlier: Sequence[Labelling]) 
     rows = context.rows(data.recipe.inputs, Buffer.of(data.gold.offsets), names, paths)
     added, _ = context.features[len(earlier)].collect(rows)
     state, new_ids = data.state.including(added)
-    attributes = indexing.join(data.state.attributes, added.attributes, new_ids)
+    attributes = join(data.state.attributes, added.attributes, new_ids)
     return replace(data, state=state._replace(attributes=attributes))
 
 

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field, replace
 from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.errors import Error
-from crfc.model import MAX_WEIGHT, Model
-from crfc.training.dataset import Dataset
-from crfc.training.iis import scaling_problem, train_iis
-from crfc.training.lbfgs import resume_lbfgs, train_lbfgs
-from crfc.training.problem import Penalty, Problem
+from crfc.model.model import Model
+from crfc.model.rows import MAX_WEIGHT
+from crfc.training.data.dataset import Dataset
+from crfc.training.objective.problem import Penalty, Problem
+from crfc.training.optimisers.iis import scaling_problem, train_iis
+from crfc.training.optimisers.lbfgs import resume_lbfgs, train_lbfgs
+from crfc.training.optimisers.sgd import train_on_mistakes, train_sgd
 from crfc.training.progress import Progress, Step, Training
 from crfc.training.settings import MISTAKE_DRIVEN, ONLINE, Settings
-from crfc.training.sgd import train_on_mistakes, train_sgd
 from crfc.training.transfer import initial_weights, with_unmet_attributes
 
 TRAINERS = {"lbfgs": train_lbfgs, "iis": train_iis, "sgd": train_sgd}

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Self
 
+from crfc.corpus.tokens import TOKENISERS
 from crfc.errors import Error
-from crfc.features.tokens import TOKENISERS
-from crfc.model import MAX_LAYERS
+from crfc.model.model import MAX_LAYERS
 
 MISTAKE_DRIVEN = ("perceptron", "pa", "arow")
 ONLINE = ("sgd", *MISTAKE_DRIVEN)

@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from _crfc.indexing import add_rows
+from _crfc.scores.weights import add_rows
 from _crfc.table import Table
-from crfc._arrays import Array, Floats, Offsets, offsets_of
+from crfc._arrays import Array, Floats, Offsets
 from crfc.errors import Error
-from crfc.model import KnownAttributes, Layout, Model, Rows, column_maps
-from crfc.training.parameters import Parameters
-from crfc.training.problem import Problem
+from crfc.model.attributes import KnownAttributes
+from crfc.model.model import Model
+from crfc.model.rows import Moves, Rows
+from crfc.training.objective.parameters import Parameters
+from crfc.training.objective.problem import Problem
 
 
 def initial_weights(problem: Problem, init: Model) -> Floats:
@@ -21,7 +23,7 @@ def initial_weights(problem: Problem, init: Model) -> Floats:
             f"buckets cannot differ from the initial model's ({init.state.table.buckets or 'none'})"
         )
     weights = problem.zeros()
-    state_columns, edge_columns = column_maps(layer.labels, data.gold.names)
+    (state_columns, _), (edge_columns, _) = Moves.between(layer.labels, data.gold.names)
     copy_rows(init.state, layer.state, state_columns, problem.state.parameters, weights)
     edge, edge_weights = problem.edge.parameters, weights[problem.edge.span]
     if not data.features.constant_edges:
@@ -55,14 +57,14 @@ def copy_rows(
 def with_unmet_attributes(model: Model, problem: Problem, init: Model) -> Model:
     """Keep the initial model's weights for the attributes that the new data never show."""
     (layer,), (old,), data = model.layers, init.layers, problem.data
-    state_columns, edge_columns = column_maps(old.labels, layer.labels)
+    state_moves, edge_moves = Moves.between(old.labels, layer.labels)
     known, rows = extended(
-        model.state, layer.state, init.state, old.state, state_columns, data.state.keys
+        model.state, layer.state, init.state, old.state, state_moves, data.state.keys
     )
     model, layer = replace(model, state=known), replace(layer, state=rows)
     if not data.features.constant_edges:
         known, rows = extended(
-            model.edge, layer.edge, init.edge, old.edge, edge_columns, data.edge.keys
+            model.edge, layer.edge, init.edge, old.edge, edge_moves, data.edge.keys
         )
         model, layer = replace(model, edge=known), replace(layer, edge=rows)
     return replace(model, layers=(layer,))
@@ -73,35 +75,14 @@ def extended(
     rows: Rows,
     old_known: KnownAttributes,
     old: Rows,
-    columns: Offsets,
+    moves: Moves,
     met_keys: Array,
 ) -> tuple[KnownAttributes, Rows]:
-    old_keys = old_known.table.keys()
-    unmet = np.flatnonzero(Table.of(met_keys).find(old_keys) < 0)
+    unmet = np.flatnonzero(Table.of(met_keys).find(old_known.table.keys()) < 0)
     if not len(unmet):
         return known, rows
-    # Whole rows must come first: ours, the old whole ones, our listed ones, the old listed ones.
-    layout, size = rows.layout, rows.layout.rows
-    old_whole, old_listed = np.split(unmet, [np.searchsorted(unmet, old.layout.dense)])
-    order = np.concatenate(
-        [
-            np.arange(layout.dense),
-            size + old_whole,
-            np.arange(layout.dense, size),
-            size + old_listed,
-        ]
-    )
-    _, old_columns, places = old.layout.cells(old_listed)
-    sizes = np.append(np.diff(layout.offsets), old.layout.row_sizes()[old_listed])
-    all_columns = np.append(layout.columns, columns[old_columns]).astype(np.uint32)
-    result = Rows.zeros(
-        Layout(layout.width, layout.dense + len(old_whole), offsets_of(sizes), all_columns)
-    )
-    whole, listed = result.split()
-    whole[: layout.dense], listed[: len(layout.columns)] = rows.split()
-    whole[layout.dense :, columns] = old.split()[0][old_whole]
-    listed[len(layout.columns) :] = old.weights[places]
-
-    table = Table.of(np.append(known.table.keys(), old_keys)[order], known.table.buckets)
-    names = (known.names + old_known.names).take(order) if known.names and old_known.names else None
-    return KnownAttributes(table, names), result
+    added = old.take(unmet, int(np.searchsorted(unmet, old.layout.dense)), moves)
+    our_whole, our_listed = np.split(np.arange(known.table.size), [rows.layout.dense])
+    old_whole, old_listed = np.split(unmet + known.table.size, [added.layout.dense])
+    order = np.concatenate([our_whole, old_whole, our_listed, old_listed])
+    return KnownAttributes.among([known, old_known], order), rows.joined(added)

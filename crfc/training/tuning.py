@@ -12,13 +12,13 @@ from crfc._parallel import Threads
 from crfc.corpus.corpus import take
 from crfc.errors import Error
 from crfc.evaluation.testset import TestSet
-from crfc.model import Model
+from crfc.model.model import Model
 from crfc.training.layers import Layers, problems_of
+from crfc.training.objective.problem import Problem
+from crfc.training.objective.schedule import shuffled
 from crfc.training.plan import Plan
-from crfc.training.problem import Problem
 from crfc.training.progress import Training
 from crfc.training.run import Callback
-from crfc.training.schedule import shuffled
 from crfc.training.settings import Settings
 
 DEFAULT_L1 = (0.0, 0.03, 0.3)

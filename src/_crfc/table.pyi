@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+FILL: float
 SLOT: np.dtype[np.void]
 
 def buckets_of(keys: NDArray[np.uint64], buckets: int) -> NDArray[np.uint64]: ...

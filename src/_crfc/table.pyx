@@ -12,6 +12,7 @@ cdef enum:
     AHEAD = 96
     KEYS_AT_ONCE = 1024
 
+FILL = 0.6  # the usual share of slots in use
 SLOT = np.dtype([("key", "<u8"), ("id", "<i4")])
 
 # By a key's lowest byte.
@@ -101,7 +102,7 @@ cdef class Table:
         self.slots = Slots(<Slot*>&view[0], view.shape[0] // sizeof(Slot))
 
     @staticmethod
-    def of(const uint64_t[::1] keys, uint64_t buckets=0, double fill=0.6):
+    def of(const uint64_t[::1] keys, uint64_t buckets=0, double fill=FILL):
         """The table that gives each key, or bucket number, its index. `fill` is below 1."""
         cdef Py_ssize_t count = keys.shape[0]
         cdef const uint64_t* first = NULL

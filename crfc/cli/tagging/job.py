@@ -8,10 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
+from crfc.batch.bad_rows import MAX_LENGTH, limit
+from crfc.batch.unknown import count_unknown
 from crfc.corpus.text import OVERLONG, check_decoded, name_of
 from crfc.errors import DataError, placed
 from crfc.inference.engine import Encoded, Inference
-from crfc.streaming import MAX_LENGTH, count_unknown, limit
 
 Block = TypeVar("Block")
 Piece = Any  # of output: bytes, or an Arrow table for Parquet

@@ -8,11 +8,11 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from crfc.batch import arrow_inputs
+from crfc.batch.arrow import Rows, cuts
+from crfc.batch.flat import packed
 from crfc.cli.tagging.job import Piece
 from crfc.cli.tagging.records import NO_PREDICTION, Records
-from crfc.columnar import inputs
-from crfc.columnar.arrow import Rows, cuts
-from crfc.columnar.flat import packed
 from crfc.corpus.findings import shown
 from crfc.errors import DataError, Error
 
@@ -42,8 +42,8 @@ class Parquet(Records[Rows]):
         chosen = self.empty.select(self.names).schema
         type = chosen[0].type if len(chosen) == 1 else pa.struct(chosen)
         with self.at(f"--column {' --column '.join(self.names)}"):
-            inputs.check_type(self.inference, type)
-        self.results = self.kind(inputs.is_string(type))
+            arrow_inputs.check_type(self.inference, type)
+        self.results = self.kind(arrow_inputs.is_string(type))
         return self.rows_of(file)
 
     def rows_of(self, file: Any) -> Iterator[Rows]:
@@ -54,7 +54,7 @@ class Parquet(Records[Rows]):
                 size = READ_BYTES * group.num_rows // max(group.total_byte_size, 1)
                 for batch in file.iter_batches(min(size + 1, 4096), [number], use_threads=False):
                     table = self.copied(pa.table(batch))
-                    for start, stop in cuts(inputs.as_column(table.select(self.names))):
+                    for start, stop in cuts(arrow_inputs.as_column(table.select(self.names))):
                         yield Rows(first + start, table[start:stop])
                     first += len(table)
 
@@ -78,8 +78,8 @@ class Parquet(Records[Rows]):
 
     def tag(self, block: Rows) -> list[Piece]:
         with self.at(f"row {block.first + 1}"):
-            column = inputs.as_column(block.values.select(self.names))
-            sequences, is_null = inputs.unpack(self.inference, column, self.longest)
+            column = arrow_inputs.as_column(block.values.select(self.names))
+            sequences, is_null = arrow_inputs.unpack(self.inference, column, self.longest)
             rows = block.values if self.to_parquet else packed(heads_of(block.values))
             return self.output(sequences, self.results, rows, is_null)
 

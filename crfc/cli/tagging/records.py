@@ -8,18 +8,19 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from _crfc.text import Cells, pack_lines
+from _crfc.text.cells import Cells, pack_lines
 from crfc._arrays import Flags
+from crfc.batch.bad_rows import check_length, halved
+from crfc.batch.flat import Kind, find, packed
+from crfc.batch.streams import PART_SIZE
 from crfc.cli.tagging.job import Job, Piece, is_parquet
-from crfc.columnar.flat import Kind, find, packed
 from crfc.corpus.annotations import fields
 from crfc.corpus.annotations.values import Malformed, parsed
 from crfc.corpus.findings import Findings, shown
 from crfc.corpus.text import LINE_END, OVERLONG, READ_SIZE, halves_of, utf8, whole_rows
+from crfc.corpus.tokens import Texts
 from crfc.errors import DataError
-from crfc.features.tokens import Texts
 from crfc.inference.engine import Sequences
-from crfc.streaming import PART_SIZE, check_length, halved, needed_columns
 
 Block = TypeVar("Block")
 
@@ -54,7 +55,7 @@ class Records(Job[Block]):
         encoded = self.inference.encode(sequences, None)
         found = find(self.inference, encoded, kind, self.options.layer)
         if self.to_parquet:
-            from crfc.columnar.arrow import to_arrow
+            from crfc.batch.arrow import to_arrow
 
             piece = rows.append_column("predicted", to_arrow(found, is_null))
         else:
@@ -65,7 +66,7 @@ class Records(Job[Block]):
     def unpredicted(self, table: Any, kind: Kind) -> Piece:
         import pyarrow as pa
 
-        from crfc.columnar.arrow import type_of
+        from crfc.batch.arrow import type_of
 
         type = type_of(self.inference, kind, self.options.layer)
         return table.append_column("predicted", pa.nulls(len(table), type))
@@ -75,7 +76,7 @@ def table_of(name: str, strings: Cells | None) -> Any:
     """None gives one row of null."""
     import pyarrow as pa
 
-    from crfc.columnar.arrow import strings_of
+    from crfc.batch.arrow import strings_of
 
     return pa.table({name: strings_of(strings) if strings else pa.nulls(1, pa.string())})
 
@@ -231,7 +232,7 @@ class Objects(Records[list[Record]]):
         # The first record with enough columns settles which they are, and a bad one does not.
         inputs = self.inputs or fields.Inputs()
         sequence = inputs.of(record)
-        if not self.inputs and sequence and 1 < needed_columns(self.inference) <= len(sequence[0]):
+        if not self.inputs and sequence and 1 < self.inference.needed <= len(sequence[0]):
             self.inputs = inputs
         return sequence
 

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from _crfc.text import Cells, pack_columns
+from _crfc.text.cells import Cells, pack_columns
 from crfc._arrays import Ids, offsets_of
+from crfc.batch.bad_rows import check_length
 from crfc.cli.data import VectorFile
 from crfc.cli.tagging.job import Job, Piece
 from crfc.corpus import columns, conllu
@@ -18,7 +19,6 @@ from crfc.corpus.reading import label_indices, without_column
 from crfc.corpus.text import GAP, halves_of, utf8, whole_rows
 from crfc.errors import DataError, Error
 from crfc.inference.engine import Inference, Sequences
-from crfc.streaming import check_length
 
 Block = TypeVar("Block")
 

@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate, repeat
 
-from _crfc.text import pack_rows
+from _crfc.text.cells import pack_rows
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.findings import Findings, shown
 from crfc.corpus.labels import Labelling

@@ -128,7 +128,7 @@ cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogi
             else:  # pace is one over the attribute's number of occurrences
                 moved = descend(rule, &update, attribute,
                                 (offsets[e + 1] - offsets[e]) * update.pace[attribute], g, w, &sums)
-            if rule != DUAL and update.moments:  # crfc/training/sgd.py makes an average of these
+            if rule != DUAL and update.moments:  # optimisers/sgd.py makes an average of these
                 v_store_first(update.moments + at, v_fma(
                     v_splat(update.lateness), v_sub(moved, w),
                     v_load_first(update.moments + at, lanes)), lanes)

@@ -1,0 +1,76 @@
+"""The results for many sequences, as a few flat arrays."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from _crfc.buffer import Buffer
+from _crfc.entities import records
+from _crfc.entities.spans import SPAN
+from _crfc.text.cells import Cells, pack_rows
+from crfc._arrays import Flags, Floats, Ids, Offsets
+from crfc.inference.engine import Encoded, Inference, Sequences
+
+# Tokens are labels with the text that each belongs to.
+Kind = Literal["labels", "tokens", "entities"]
+
+
+class Found(NamedTuple):
+    """Sequence s has the items offsets[s] to offsets[s + 1]."""
+
+    offsets: Offsets
+    names: Cells
+    labels: Ids  # numbers in `names`: a column for each item, and a row for each layer
+    texts: Cells | None = None  # of tokens and entities
+    starts: Offsets | None = None  # of entities
+    ends: Offsets | None = None
+    probabilities: Floats | None = None
+
+    def json_lines(self, heads: Cells, are_texts: bool, is_null: Flags) -> Buffer:
+        """Each head, a text or an open object, completed by the member "predicted"."""
+        return records.format_json(heads, are_texts, is_null, *self)
+
+
+def packed(strings: Sequences) -> Cells:
+    return pack_rows([strings], 1, True)
+
+
+def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None = None) -> Found:
+    """What `entities` would give, or `tag` in one layer or, for None, in each."""
+    batch, tokenised = encoded.batch, encoded.tokenised
+    offsets = np.frombuffer(batch.offsets, np.int64)
+    if kind != "entities":
+        if layer is None:
+            names, labels = inference.columns(encoded)
+        else:
+            names = list(inference.layer(layer).spellings)
+            labels = np.frombuffer(inference.path(encoded, layer), np.int32)[None]
+        texts = tokens_of(inference, encoded) if kind == "tokens" else None
+        return Found(offsets, packed(names), labels, texts)
+
+    spans = np.frombuffer(inference.spans(encoded), SPAN)
+    starts, ends, types, probabilities = (spans[name].copy() for name in SPAN.names or ())
+    bounds = np.searchsorted(starts, offsets)
+    if tokenised and tokenised.places is not None:
+        starts, ends = tokenised.starts[starts], tokenised.ends[ends - 1]
+        texts = records.slice_texts(tokenised.texts, bounds, starts, ends)
+    else:
+        tokens = tokens_of(inference, encoded)
+        joiner = inference.joiner.encode() if inference.model.tokeniser else b""
+        texts = records.join_tokens(tokens, starts, ends, joiner)
+        shifts = offsets[:-1].repeat(np.diff(bounds))
+        starts, ends = starts - shifts, ends - shifts
+    return Found(
+        bounds, packed(inference.type_names), types[None], texts, starts, ends, probabilities
+    )
+
+
+def tokens_of(inference: Inference, encoded: Encoded) -> Cells:
+    """One column. Tokens that are features or vectors have no text."""
+    if encoded.tokenised:
+        return encoded.tokenised.cells
+    if not inference.model.tokeniser:
+        return packed([""] * encoded.batch.tokens)
+    if not isinstance(sequences := encoded.inputs, Cells):
+        return pack_rows(sequences, 1, False)
+    return sequences.select(np.arange(sequences.sequences), np.zeros(1, np.int64))

@@ -1,1 +1,0 @@
-"""Tagging with no Python object per token: flat arrays, and Arrow over them."""

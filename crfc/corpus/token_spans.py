@@ -1,0 +1,114 @@
+"""Annotated entities to spans of tokens."""
+
+from collections.abc import Mapping
+from itertools import chain
+from operator import getitem, itemgetter, le
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from crfc._arrays import Ids, Offsets
+from crfc.corpus.corpus import Corpus
+from crfc.corpus.entities import place_of
+from crfc.corpus.tokens import Tokenised
+from crfc.errors import DataError
+from crfc.spans import Entity, Spans
+
+
+class Annotations(NamedTuple):
+    """A corpus's distinct entities, in the user's offsets, in order."""
+
+    corpus: Corpus
+    sequences: Offsets
+    starts: Offsets
+    ends: Offsets
+    types: Ids
+    type_names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        labels = corpus.labels or []
+        if len(labels) != len(corpus):
+            raise DataError(
+                f"there are {len(corpus)} sequences but {len(labels)} lists of entities"
+            )
+        rows = [row if isinstance(row, list | tuple) else [row] for row in labels]
+        sequences = np.arange(len(rows)).repeat(np.fromiter(map(len, rows), np.int64))
+        entities = list(chain.from_iterable(rows))
+        if not are_sound(entities, list(map(corpus.sequences.__getitem__, sequences.tolist()))):
+            entities = [
+                checked(entity, corpus.sequences[number], corpus, number)
+                for entity, number in zip(entities, sequences.tolist(), strict=True)
+            ]
+        names = list(map(itemgetter(2), entities))
+        type_names = tuple(sorted(set(names)))
+        numbers = {name: number for number, name in enumerate(type_names)}
+        columns = (
+            map(itemgetter(0), entities),
+            map(itemgetter(1), entities),
+            map(numbers.get, names),
+        )
+        table = np.stack([sequences, *(np.fromiter(column, np.int64) for column in columns)])
+        table = table[:, np.lexsort(table[::-1])]
+        table = table[:, np.diff(table, prepend=-1).any(axis=0)]
+        return cls(corpus, table[0], table[1], table[2], table[3].astype(np.int32), type_names)
+
+    def token_spans(
+        self, offsets: Offsets, tokenised: Tokenised | None, bad_spans: str
+    ) -> tuple[Spans, int]:
+        """The spans, and how many entities did not line up with the tokens."""
+        first = offsets[self.sequences]
+        if tokenised is None or tokenised.places is None:
+            return Spans(first + self.starts, first + self.ends, self.types), 0
+        # Put the texts on one axis, so that one search serves them all.
+        size = max(map(len, self.corpus.sequences)) + 1
+        shifts = (np.arange(len(offsets) - 1) * size).repeat(np.diff(offsets))
+        token_starts = np.append(tokenised.starts + shifts, np.iinfo(np.int64).max)
+        token_ends = np.append(tokenised.ends + shifts, -1)
+        left, right = self.starts + self.sequences * size, self.ends + self.sequences * size
+        starts = np.searchsorted(token_ends[:-1], left, "right")
+        ends = np.searchsorted(token_starts, right)
+        is_bad = (starts >= ends) | (token_starts[starts] < left) | (token_ends[ends - 1] > right)
+        if is_bad.any() and bad_spans == "error":
+            k = int(is_bad.argmax())
+            text = self.corpus.sequences[self.sequences[k]][self.starts[k] : self.ends[k]]
+            raise DataError(
+                f"{place_of(self.corpus, self.sequences[k])}: the entity {text!r} at "
+                f"{self.starts[k]}-{self.ends[k]} starts or ends inside a word, or has none "
+                f"({np.count_nonzero(is_bad):,} such in all); use --bad-spans snap or skip, or "
+                "--tokeniser characters"
+            )
+        kept = starts < ends if bad_spans == "snap" else ~is_bad
+        return Spans(starts[kept], ends[kept], self.types[kept]), int(np.count_nonzero(is_bad))
+
+
+def are_sound(entities: list[Any], sequences: list[Any]) -> bool:
+    """Whether all are as the readers make them, found without Python code for each."""
+    if set(map(type, entities)) != {Entity}:
+        return False
+    starts, ends, labels, texts = (list(map(itemgetter(k), entities)) for k in range(4))
+    return (
+        set(map(type, starts + ends)) == {int}
+        and set(map(type, labels)) == set(map(type, sequences)) == {str}
+        and min(starts) >= 0
+        and all(labels + texts)
+        and all(map(le, ends, map(len, sequences)))
+        and list(map(getitem, sequences, map(slice, starts, ends))) == texts
+        and all(map(le, starts, ends))
+    )
+
+
+def checked(entity: Any, sequence: Any, corpus: Corpus, number: int) -> tuple[int, int, str]:
+    try:
+        if isinstance(entity, Mapping):
+            entity = Entity(entity["start"], entity["end"], entity["label"], entity.get("text", ""))
+        start, end, label, quoted, _ = Entity(*entity)
+        fits = isinstance(label, str) and label and 0 <= start < end <= len(sequence)
+        if fits and (not quoted or not isinstance(sequence, str) or sequence[start:end] == quoted):
+            return start.__index__(), end.__index__(), label
+    except (TypeError, KeyError, AttributeError):
+        pass
+    raise DataError(
+        f"{place_of(corpus, number)}: an entity is (start, end, label), lies within its sequence "
+        f"and covers any text that it quotes, but here is {entity!r:.80}"
+    )

@@ -1,0 +1,1 @@
+"""A trained model as arrays, and the ways to make one from another."""

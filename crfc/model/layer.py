@@ -1,0 +1,78 @@
+"""One linear chain: its labels and its weights."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from _crfc.scores.decoding import Decoder
+from _crfc.scores.weights import Weights
+from crfc._arrays import Floats
+from crfc.errors import Error
+from crfc.model.rows import Rows
+from crfc.schemes import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Constraints, Tagset
+
+MAX_LABELS = 4096
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One linear chain."""
+
+    labels: tuple[str, ...]
+    spellings: tuple[str, ...]  # the user's label for each; several may share one
+    scheme: str | None  # whose constraints apply
+    threshold: float  # on the probability of an entity; 0 decodes the best path instead
+    transitions: Floats  # L x L, to which any edge attributes add
+    bias: Floats  # added to every token's scores; zeros unless the user sets it
+    state: Rows
+    edge: Rows
+
+    @property
+    def decodes_spans(self) -> bool:
+        """Whether any set of entities has one labelling, so that a threshold can apply."""
+        tagset = Tagset.parse(self.labels)
+        return bool(self.scheme and tagset and np.count_nonzero(tagset.roles == OUTSIDE) == 1)
+
+    def spellings_with(self, type_names: Iterable[str]) -> dict[str, str]:
+        """Each label's spelling, with the labels added that entities of these types may need."""
+        tagset, users = Tagset.parse(self.labels), Tagset.parse(self.spellings)
+        if not (tagset and users and self.scheme):
+            raise Error("the model's labels follow no tag scheme, such as BIO")
+        # The user's scheme shows in how the labels are spelt. Where it does not, assume BIO.
+        shown_as = {END: INSIDE, SINGLE: BEGIN} if self.spellings != self.labels else {}
+        shown_as |= dict(zip(tagset.roles.tolist(), users.roles.tolist(), strict=True))
+        roles = {*SCHEMES[self.scheme], BEGIN, INSIDE}
+        return {
+            tagset.spell(role, name): users.spell(shown_as.get(role, role), name)
+            for name in type_names
+            for role in roles
+        } | dict(zip(self.labels, self.spellings, strict=True))
+
+    def decoder(self) -> Decoder:
+        return make_decoder(
+            self.transitions,
+            self.bias,
+            constraints_of(self.labels, self.scheme),
+            self.state.view(),
+            self.edge.view(),
+        )
+
+
+def constraints_of(labels: tuple[str, ...], scheme: str | None) -> Constraints | None:
+    tagset = Tagset.parse(labels) if scheme else None
+    return tagset.constraints(scheme) if tagset and scheme else None
+
+
+def make_decoder(
+    transitions: Floats,
+    bias: Floats,
+    constraints: Constraints | None,
+    state: Weights,
+    edge: Weights,
+) -> Decoder:
+    start = end = np.zeros(len(transitions), np.float32)
+    if constraints:
+        forbid, start, end = (np.where(ok, 0, -np.inf).astype(np.float32) for ok in constraints)
+        transitions = transitions + forbid
+    return Decoder(transitions, start, end, bias, state, edge)

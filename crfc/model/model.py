@@ -1,0 +1,88 @@
+"""A trained model, as arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from _crfc.hashing import key_of
+from crfc.corpus.annotations.words import WORD
+from crfc.errors import DataError
+from crfc.features.context import Context
+from crfc.features.dictionary import Dictionary
+from crfc.features.extraction import Features, collect_names
+from crfc.features.forcing import Forcing
+from crfc.model.attributes import KnownAttributes
+from crfc.model.layer import Layer
+from crfc.schemes import Tagset
+
+MAX_LAYERS = 16
+
+Curve = tuple[tuple[float, float | None], ...]  # each pass's objective and dev score
+
+
+class Stacking(NamedTuple):
+    """How several layers work together.
+
+    Either each layer learnt a label column of the user's, or they are nested: they share out
+    one set of overlapping entities, and have the same labels.
+    """
+
+    context: Context
+    first: str | None = None  # if nested, the entities that the first layer learnt: outer or inner
+    overlaps: tuple[tuple[str, str, str], ...] = ()  # that occur: (type, one of OVERLAPS, type)
+
+    @property
+    def is_nested(self) -> bool:
+        return self.first is not None
+
+
+@dataclass(frozen=True)
+class Model:
+    features: Features
+    state: KnownAttributes
+    edge: KnownAttributes
+    layers: tuple[Layer, ...]
+    label_fields: str | None  # where its training file had the labels, if not last: "XPOS", "1,2"
+    tokeniser: str | None  # that gives tokens like its own; None if those are features
+    preset: str | None
+    dictionary: Dictionary | None
+    forcing: Forcing | None = None
+    history: Curve = ()
+    stacking: Stacking | None = None  # if there are several layers
+
+    @property
+    def task(self) -> str | None:
+        """What word/TAG text means to this model."""
+        tagset = Tagset.parse(self.layers[0].labels)
+        return "segment" if tagset and tagset.type_names in (("",), (WORD,)) else None
+
+    def alone(self, layer: int) -> Self:
+        return replace(self, layers=(self.layers[layer],), stacking=None)
+
+    def weights_of(self, attribute: str, layer: Layer) -> dict[Any, float]:
+        key = np.array([key_of(attribute.encode("utf-8", "surrogatepass"))], np.uint64)
+        found: list[tuple[Any, float]] = []
+        if (row := self.state.table.find(key))[0] >= 0:
+            found += zip(layer.labels, layer.state.to_dense(row)[0].tolist(), strict=True)
+        row = self.edge.table.find(key)
+        if row[0] >= 0 or attribute == "B":
+            matrix = layer.edge.to_dense(row) if row[0] >= 0 else layer.transitions
+            found += zip(product(layer.labels, repeat=2), matrix.ravel().tolist(), strict=True)
+        return {label: weight for label, weight in found if weight}
+
+    def check_feature_names(self, cells: Iterable[str]) -> None:
+        """A model of feature dicts reads each cell of a column file as the name of a feature."""
+        if self.features.describe()["kind"] == "features":
+            keys = collect_names(cells).keys
+            if len(keys) and (self.state.table.find(keys) < 0).all():
+                raise DataError(
+                    "this model takes ready-made features, and none of the cells names one; write "
+                    "each token's features in the file, as for --format crfsuite"
+                )
+
+    def without_names(self) -> Self:
+        state, edge = replace(self.state, names=None), replace(self.edge, names=None)
+        return replace(self, state=state, edge=edge)

@@ -1,0 +1,65 @@
+"""A Model to a container. docs/model-format.md specifies the fields."""
+
+from typing import Any
+
+from crfc._arrays import Array
+from crfc.model.model import Model
+from crfc.model.quantised import QuantisedRows
+from crfc.model.rows import Rows
+from crfc.storage import container
+from crfc.storage.sources import Source as Source
+
+LAYER_FIELDS = ("labels", "spellings", "scheme", "threshold")
+
+
+def serialise(model: Model) -> list[bytes | memoryview]:
+    header: dict[str, Any] = {
+        "input": model.features.describe(),
+        "label_fields": model.label_fields,
+        "tokeniser": model.tokeniser,
+        "preset": model.preset,
+        "patterns": model.forcing and model.forcing.patterns,
+        "history": model.history,
+        "dictionaries": {},
+        "buckets": {"state": model.state.table.buckets, "edge": model.edge.table.buckets},
+        "layers": [],
+    }
+    if model.stacking:
+        context, first, overlaps = model.stacking
+        header["stacking"] = {"lines": context.template.text, "first": first, "overlaps": overlaps}
+    arrays: dict[str, Array] = {}
+    for part, known in (("state", model.state), ("edge", model.edge)):
+        arrays[f"{part}.slots"] = known.table.data
+        if known.names:
+            text = known.names.text
+            bounds = known.names.bounds.astype("<u4" if len(text) < 2**32 else "<i8", copy=False)
+            arrays |= {f"{part}.name_bounds": bounds, f"{part}.names": text}
+    forced = model.forcing.dictionary if model.forcing else None
+    for part, dictionary in (("terms", model.dictionary), ("forced", forced)):
+        if dictionary:
+            header["dictionaries"][part] = dictionary.names
+            arrays[f"{part}.slots"] = dictionary.table.data
+            arrays |= {f"{part}.offsets": dictionary.offsets, f"{part}.classes": dictionary.classes}
+    for number, layer in enumerate(model.layers):
+        header["layers"].append({name: getattr(layer, name) for name in LAYER_FIELDS})
+        arrays[f"{number}.transitions"] = layer.transitions
+        arrays[f"{number}.bias"] = layer.bias
+        for part, rows in (("state", layer.state), ("edge", layer.edge)):
+            arrays |= {f"{number}.{part}.{name}": each for name, each in arrays_of(rows).items()}
+    return container.serialise(header, arrays)
+
+
+def arrays_of(rows: Rows) -> dict[str, Array]:
+    if isinstance(rows, QuantisedRows):
+        listed = {"offsets": rows.offsets, "cells": rows.cells, "scale": rows.scale}
+        return {"weights": rows.whole.weights, **listed}
+    return {"weights": rows.weights, "offsets": rows.layout.offsets, "columns": rows.layout.columns}
+
+
+def fingerprint(model: Model) -> str:
+    import hashlib  # loading OpenSSL takes 3 ms
+
+    digest = hashlib.sha256()
+    for piece in serialise(model):
+        digest.update(piece)
+    return digest.hexdigest()

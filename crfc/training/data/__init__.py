@@ -1,0 +1,1 @@
+"""What is learnt from: a corpus's tokens, labels and attributes."""

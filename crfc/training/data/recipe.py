@@ -1,0 +1,215 @@
+"""Decides how a corpus is to be modelled: its tokens, labels and features."""
+
+import os
+from dataclasses import dataclass, replace
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+
+from _crfc.text.cells import Cells
+from crfc._arrays import Offsets, offsets_of
+from crfc.corpus.corpus import Corpus, labellings_of
+from crfc.corpus.entities import has_entities
+from crfc.corpus.token_spans import Annotations
+from crfc.corpus.tokens import Tokenised
+from crfc.errors import DataError, Error
+from crfc.features.columns import ColumnFeatures
+from crfc.features.context import split
+from crfc.features.extraction import Features
+from crfc.features.presets import PRESETS, Preset, choose_preset
+from crfc.features.template import Template
+from crfc.model.layer import MAX_LABELS, Layer
+from crfc.model.model import MAX_LAYERS, Model
+from crfc.schemes import Tagset
+from crfc.spans import Spans
+from crfc.training.data.inputs import columns_of, features_for, length_of, read_tokens
+from crfc.training.data.nesting import peel
+from crfc.training.data.pieces import piece_offsets
+from crfc.training.data.targets import Targets
+from crfc.training.settings import DEFAULT_PIECE_SIZE, MISTAKE_DRIVEN, Settings
+
+TemplateChoice = str | os.PathLike[str] | None
+DEFAULT_THRESHOLD = PRESETS["word-ner"].threshold
+NESTED_SHARE = 0.01  # of the entities must overlap others, for a preset for nested data
+
+
+@dataclass(frozen=True)
+class Recipe:
+    inputs: Cells | list[Any]  # long texts are in pieces
+    origins: Offsets  # the sequence of the corpus that each piece comes from
+    tokeniser: str | None
+    features: Features
+    targets: Targets
+    preset: Preset | None
+    constrain: bool
+    threshold: float
+    notes: list[str]
+    layer_lines: str | None = None  # those of the template that read earlier layers
+    later: tuple["Recipe", ...] = ()  # for the other label columns
+
+    @classmethod
+    def choose(
+        cls, corpus: Corpus, template: TemplateChoice, settings: Settings, init: Model | None
+    ) -> "Recipe":
+        """Raises InputError for a sequence that does not fit the others."""
+        notes, is_spans = list(corpus.notes), has_entities(corpus)
+        inputs, tokenised, tokeniser = read_tokens(corpus, settings, init)
+        columns = read_targets(corpus, inputs, tokenised, settings, notes, init is None)
+        check_columns(len(columns), init)
+        if init and template is None and settings.kind is None:
+            features, preset = init.features, PRESETS.get(init.preset or "")
+            lines = init.stacking.context.template.text if init.stacking else None
+            width = init.stacking.context.columns if init.stacking else None
+            if isinstance(inputs, Cells) and width and inputs.columns != width:
+                raise Error(
+                    f"init cannot apply: the data have {inputs.columns} columns beside the labels, "
+                    f"and the initial model had {width}; are some of them labels (--label-column)?"
+                )
+        else:
+            main = next((targets for targets in columns if targets.scheme), columns[0])
+            is_nested = main.left_out > NESTED_SHARE * len(main.entities.starts)
+            usual = choose_preset(
+                tokeniser or "words", bool(main.scheme), main.has_outside, is_nested
+            )
+            depth = len(peel(main.entities, "outer", MAX_LAYERS)) if main.left_out else len(columns)
+            features, preset, lines = choose_features(inputs, template, settings.kind, usual, depth)
+            if lines:
+                notes.append(
+                    f"{len(Template.parse(lines, '').state)} template lines read beyond the data's "
+                    "columns, so they see earlier layers, and only later layers use them"
+                )
+        notes += unnamed_labels(inputs, columns[0])
+        if isinstance(inputs, Cells) and isinstance(features, ColumnFeatures):
+            features = ColumnFeatures(features.template, inputs.columns)
+
+        origins, offsets = np.arange(len(corpus)), columns[0].gold.offsets
+        if tokenised:
+            size = settings.piece_size or DEFAULT_PIECE_SIZE
+            entities = Spans.joined(targets.entities for targets in columns)
+            offsets = piece_offsets(tokenised.cells, entities, size)
+            origins = np.searchsorted(tokenised.offsets[:-1], offsets[:-1], "right") - 1
+            inputs = tokenised.cells.recut(offsets)
+        elif settings.piece_size:
+            raise Error("piece_size cannot apply: it is for raw text")
+
+        def recipe(targets: Targets, old: Layer | None) -> Recipe:
+            constrain = settings.constrain or is_spans or bool(preset and not targets.gold.choices)
+            threshold = preset.threshold if preset else DEFAULT_THRESHOLD * is_spans
+            if old:
+                targets, threshold = targets.continuing(old, constrain), old.threshold
+                constrain = constrain or old.spellings != old.labels
+            elif constrain and targets.scheme:
+                targets = targets.with_marked_ends() if preset else targets.legal()
+            targets = replace(targets, gold=targets.gold._replace(offsets=offsets))
+            constrain = constrain and bool(targets.scheme)
+            if settings.algorithm in MISTAKE_DRIVEN:  # their scores are no probabilities
+                threshold = 0
+            threshold = threshold if settings.threshold is None else settings.threshold
+            return cls(
+                inputs, origins, tokeniser, features, targets, preset, constrain, threshold, notes
+            )
+
+        olds = chain(init.layers if init else (), repeat(None))
+        first, *later = recipes = list(map(recipe, columns, olds))
+        check_targets([each.targets for each in recipes], settings, corpus.source)
+        return replace(first, layer_lines=lines, later=tuple(later))
+
+
+def check_columns(count: int, init: Model | None) -> None:
+    if count > MAX_LAYERS:
+        raise DataError(f"there are {count} label columns, and the limit is {MAX_LAYERS}")
+    if init and init.stacking:
+        learnt = 1 if init.stacking.is_nested else len(init.layers)
+        if count < learnt or (count > 1 and init.stacking.is_nested):
+            raise Error(
+                "init cannot apply: the initial model learnt from spans; turn the label columns "
+                "into spans with crfc convert"
+                if init.stacking.is_nested
+                else f"init cannot apply: the initial model learnt {learnt} label columns"
+            )
+
+
+def unnamed_labels(inputs: Cells | list[Any], targets: Targets) -> list[str]:
+    """It may be meant as an input, such as a dictionary's matches, so this is no error."""
+    if isinstance(inputs, Cells) and inputs.columns > 1 and targets.scheme:
+        tagset = Tagset.parse(inputs.distinct(inputs.columns - 1)[0][:MAX_LABELS])
+        if tagset and {*targets.type_names} <= {*tagset.type_names}:
+            return [
+                f"column {inputs.columns - 1} is read as input, though it has labels like those "
+                "to be learnt; to learn it too, name each label column, as in --label-column 1,2"
+            ]
+    return []
+
+
+def choose_features(
+    inputs: Cells | list[Any], template: TemplateChoice, kind: str | None, usual: Preset, depth: int
+) -> tuple[Features, Preset | None, str | None]:
+    """Also returns the lines that read the earlier of `depth` layers."""
+    if (columns := columns_of(inputs, kind)) is None:
+        if template is not None:
+            raise Error("template cannot apply: the tokens are features or vectors already")
+        return features_for(inputs, None, None), None, None
+    if template is None:
+        return features_for(inputs, usual.template(columns), columns), usual, None
+    if preset := PRESETS.get(template.lower()) if isinstance(template, str) else None:
+        return features_for(inputs, preset.template(columns), columns), preset, None
+    loaded, lines = split(load_template(template), columns, depth)
+    return features_for(inputs, loaded, columns), None, lines
+
+
+def check_targets(columns: list[Targets], settings: Settings, source: str) -> None:
+    if settings.constrain and not any(targets.scheme for targets in columns):
+        raise Error("constrain cannot apply: the labels follow no tag scheme, such as BIO")
+    if settings.threshold and not any(each.scheme and each.has_outside for each in columns):
+        raise Error("threshold cannot apply: it needs a tag scheme with an outside label, like O")
+    if (count := max(len(targets.gold.names) for targets in columns)) > MAX_LABELS:
+        raise DataError(
+            f"{source} needs {count:,} different labels, and the limit is {MAX_LABELS:,}; is the "
+            "label in another column (--label-column)?"
+        )
+
+
+def load_template(template: str | os.PathLike[str]) -> Template:
+    if not isinstance(template, str | os.PathLike):
+        raise Error(f"template must be a path, a template's text or a preset, not {template!r:.40}")
+    try:
+        return Template.load(template)
+    except FileNotFoundError as error:
+        error.strerror = f"{error.strerror}, and the presets are {', '.join(PRESETS)}"
+        raise
+
+
+def read_targets(
+    corpus: Corpus,
+    inputs: Cells | list[Any],
+    tokenised: Tokenised | None,
+    settings: Settings,
+    notes: list[str],
+    needs_entities: bool,
+) -> list[Targets]:
+    """Those of each label column."""
+    if isinstance(inputs, Cells):
+        offsets = np.frombuffer(inputs.offsets, np.int64)
+    else:
+        offsets = offsets_of(
+            np.array([length_of(each, n) for n, each in enumerate(inputs)], np.int64)
+        )
+    if not has_entities(corpus):
+        if settings.partial and "FEATS" in (corpus.label_fields or ""):
+            raise Error("partial cannot apply to FEATS, which uses | itself")
+        golds = [g.read_as_partial() if settings.partial else g for g in labellings_of(corpus)]
+        if not all(gold.names for gold in golds):
+            raise DataError(f"{corpus.source} has no labelled tokens to train on")
+        golds[0].check_lengths(offsets)
+        return list(map(Targets.of_labels, golds))
+    if settings.partial:
+        raise Error("partial cannot apply to entities, only to one label per token")
+    annotations = Annotations.of(corpus)
+    spans, misaligned = annotations.token_spans(offsets, tokenised, settings.bad_spans)
+    if needs_entities and not len(spans.starts):
+        raise DataError(f"{corpus.source} has no entities to train on")
+    if misaligned:
+        done = "snapped to whole words" if settings.bad_spans == "snap" else "skipped"
+        notes.append(f"{misaligned:,} entities did not line up with words, and were {done}")
+    return [Targets.of_entities(spans, annotations.type_names, offsets)]

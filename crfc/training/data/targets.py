@@ -1,0 +1,185 @@
+"""The labels to train on, which may be in another tag scheme than the user's."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from crfc._arrays import Ids, Offsets
+from crfc.corpus.labels import Labelling
+from crfc.errors import DataError
+from crfc.model.layer import Layer
+from crfc.schemes import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Tagset
+from crfc.spans import Spans, outermost
+
+LETTERS = {BEGIN: "B", INSIDE: "I", END: "E", SINGLE: "S"}
+
+
+@dataclass(frozen=True)
+class Targets:
+    gold: Labelling
+    scheme: str | None
+    entities: Spans  # also those that `gold` cannot hold; each token, if labels mark no entities
+    type_names: tuple[str, ...]
+    spellings: dict[str, str]  # the user's label for each of ours that differs
+    repaired: int = 0  # gold labels that broke their scheme
+    left_out: int = 0  # entities that one layer cannot hold
+
+    @classmethod
+    def of_labels(cls, gold: Labelling) -> Self:
+        if not (tagset := Tagset.parse(gold.names)):
+            known = np.flatnonzero(gold.ids >= 0)
+            return cls(gold, None, Spans(known, known + 1, gold.ids[known]), gold.names, {})
+        scheme = tagset.detect_scheme(gold.ids, gold.offsets)
+        return cls(gold, scheme, tagset.whole_spans(gold.ids, gold.offsets), tagset.type_names, {})
+
+    @classmethod
+    def of_entities(cls, spans: Spans, type_names: tuple[str, ...], offsets: Offsets) -> Self:
+        """BIOES inside. Users see BIO, unless the entities cover every token, as words do."""
+        held = outermost(spans)
+        outside = Labelling(("O",), np.zeros(offsets[-1], np.int32), offsets)
+        gold = in_bioes(outside, spans.take(held), type_names)
+        spellings = {
+            f"{ours}-{name}": f"{theirs}-{name}"
+            for name in type_names
+            for ours, theirs in ("SB", "EI")
+        }
+        gold = gold if held.all() else gold.including(["O"])
+        tagset = Tagset.parse(gold.names)
+        return cls(
+            gold,
+            "BIOES" if tagset and tagset.can_fill("BIOES") else None,
+            spans,
+            type_names,
+            spellings if "O" in gold.names else {},
+            left_out=len(held) - int(held.sum()),
+        )
+
+    @property
+    def has_outside(self) -> bool:
+        tagset = Tagset.parse(self.gold.names)
+        return bool(tagset and (tagset.roles == OUTSIDE).any())
+
+    @property
+    def outside(self) -> str:
+        tagset = Tagset.parse(self.gold.names)
+        assert tagset
+        return self.gold.names[np.argmax(tagset.roles == OUTSIDE)]
+
+    def holding(self, spans: Spans) -> Self:
+        """With only these of the entities as gold, in labels that could spell any of them."""
+        known = Tagset.parse(self.gold.names)
+        if not (known and self.scheme and np.count_nonzero(known.roles == OUTSIDE) == 1):
+            raise DataError("init cannot apply: nested entities need one outside label, like O")
+        roles = {*SCHEMES[self.scheme], BEGIN, INSIDE}
+        gold = self.gold.including(
+            known.spell(role, name)
+            for name in (*self.type_names, *known.type_names)
+            for role in roles
+        )
+        tagset = Tagset.parse(gold.names)
+        assert tagset
+        rows = [tagset.type_names.index(name) for name in self.type_names]
+        outside = gold.names.index(self.outside)
+        ids = spans.paint(gold.offsets, tagset.span_labels(self.scheme)[rows], outside)
+        return replace(self, gold=gold._replace(ids=np.where(gold.ids < 0, gold.ids, ids)))
+
+    def legal(self) -> Self:
+        """Respell the entities that break the scheme."""
+        tagset, gold = Tagset.parse(self.gold.names), self.gold
+        if not tagset or not self.scheme:
+            return self
+        changes = tagset.repair(gold.ids, gold.offsets, self.scheme)
+        gold = gold.including(changes)
+        for label, tokens in changes.items():
+            gold.ids[tokens] = gold.names.index(label)
+        return replace(self, gold=gold, repaired=self.repaired + sum(map(len, changes.values())))
+
+    def with_marked_ends(self) -> Self:
+        """BIOES inside, which tells the model where entities end.
+
+        IOB1 stays as it is: its B depends on the token before, so marginals could not be mapped.
+        """
+        legal = self.legal()
+        tagset = Tagset.parse(legal.gold.names)
+        if not tagset or self.scheme in (None, "BIOES", "IOB1"):
+            return legal
+        gold = in_bioes(legal.gold, self.entities, self.type_names)
+        inner = Tagset.parse(gold.names)
+        if self.gold.choices or not inner or not inner.can_fill("BIOES"):
+            return legal
+        single, first, last = SCHEMES[self.scheme or ""]
+        spellings = {
+            inner_label(ours, name): tagset.respell(int(np.argmax(tagset.types == number)), theirs)
+            for number, name in enumerate(tagset.type_names)
+            for ours, theirs in ((SINGLE, single), (BEGIN, first), (INSIDE, INSIDE), (END, last))
+        }
+        return replace(legal, gold=gold, scheme="BIOES", spellings=spellings)
+
+    def continuing(self, layer: Layer, respell: bool) -> Self:
+        """In the labels of an earlier model, extended as needed.
+
+        Without `respell`, labels that are already like the model's stay as they were given.
+        """
+        gold, own = self.gold, Tagset.parse(self.gold.names)
+        if not (own and layer.scheme) and {*gold.names}.isdisjoint(layer.spellings):
+            raise DataError(
+                f"init cannot apply: the data has labels such as {gold.names[0]!r}, and the "
+                f"initial model {layer.spellings[0]!r}, with none in common"
+            )
+        if not layer.scheme:
+            given = self.legal() if respell else self
+            return replace(given, gold=given.gold.including(layer.labels))
+        if not own and not {*gold.names} <= {*layer.spellings}:
+            raise DataError(
+                "init cannot apply: the initial model finds entities, but these labels mark none"
+            )
+        known = Tagset.parse(layer.labels)
+        assert known
+        names = self.type_names if own else ()
+        names = ("",) if known.type_names == ("",) and len(names) == 1 else names
+        entities = self.entities if own else self.entities.take(np.zeros(0, int))
+        spellings = layer.spellings_with(names)
+        if gold.choices:  # the constraints pick among the labels that share a spelling
+            gold = gold.meaning(spellings)
+        elif own and (
+            respell or layer.spellings != layer.labels or not {*gold.names} <= {*spellings}
+        ):
+            labels = sorted(spellings)
+            tagset = Tagset.parse(labels)
+            assert tagset
+            rows = [tagset.type_names.index(name) for name in names]
+            held = entities.take(outermost(entities))
+            gold = overwritten(gold, held, labels, tagset.span_labels(layer.scheme)[rows])
+        gold = gold.including(layer.labels)
+        return replace(
+            self,
+            gold=gold,
+            scheme=layer.scheme,
+            entities=entities,
+            type_names=names,
+            spellings=spellings,
+        )
+
+
+def inner_label(role: int, type_name: str) -> str:
+    return f"{LETTERS[role]}-{type_name}" if type_name else LETTERS[role]
+
+
+def in_bioes(background: Labelling, spans: Spans, type_names: tuple[str, ...]) -> Labelling:
+    names = [
+        inner_label(role, name) for name in type_names for role in (SINGLE, BEGIN, INSIDE, END)
+    ]
+    span_labels = np.full((len(type_names), 5), -1, np.int32)
+    span_labels[:, :4] = np.arange(len(names)).reshape(-1, 4)
+    return overwritten(background, spans, names, span_labels)
+
+
+def overwritten(
+    background: Labelling, spans: Spans, names: list[str], span_labels: Ids
+) -> Labelling:
+    """Write the spans over a labelling, keeping only the labels that then occur."""
+    painted = spans.paint(background.offsets, span_labels, -1)
+    ids = np.where(painted < 0, background.ids, painted + len(background.names))
+    both = background._replace(names=(*background.names, *names), ids=ids)
+    return both.including(()).take(np.arange(len(background.offsets) - 1))

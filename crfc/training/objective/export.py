@@ -1,0 +1,39 @@
+"""Trained rows to a model's rows: unmerged, without zeros, and whole only where that pays."""
+
+import numpy as np
+
+from _crfc.table import Table
+from crfc._arrays import Array, Floats, Offsets, offsets_of
+from crfc.model.attributes import KnownAttributes
+from crfc.model.rows import Layout, Rows
+from crfc.training.objective.parameters import Parameters
+
+
+def export(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, Rows]:
+    layout, row_of, collected = parameters.layout, parameters.row_of, parameters.collected
+    nonzero = count_nonzero(weights, layout)
+    # A listed weight takes twice the room, and several times as long to add.
+    is_listed = nonzero * 4 <= layout.width
+    # The most frequent rows are whole anyway, in as much room as all listed weights would take.
+    room = 2 * (nonzero * parameters.copies)[is_listed].sum(dtype=float) / layout.width
+    is_listed &= np.cumsum(is_listed * (nonzero > 0) * parameters.copies, dtype=float) > room
+    attributes = np.flatnonzero(row_of >= 0)
+    attributes = attributes[nonzero[row_of[attributes]] > 0]
+    rows = row_of[attributes]
+    attributes = np.sort((is_listed[rows] * layout.rows + rows) << 31 | attributes) & 2**31 - 1
+    rows = row_of[attributes]
+    dense = int(np.count_nonzero(~is_listed[rows]))
+
+    result, copies = Rows(layout, weights).take(rows, dense), parameters.copies[rows]
+    whole, listed = result.split()
+    whole /= copies[:dense, None]
+    listed /= copies[dense:].repeat(np.diff(result.layout.offsets))
+    table = Table.of(collected.keys[attributes], collected.buckets)
+    return KnownAttributes(table, collected.names and collected.names.take(attributes)), result
+
+
+def count_nonzero(weights: Floats, layout: Layout) -> Offsets:
+    nonzero: Array = weights[: layout.size] != 0
+    split = layout.dense * layout.width
+    whole = np.einsum("ij->i", nonzero[:split].reshape(-1, layout.width), dtype=np.int32)
+    return np.concatenate([whole, np.diff(offsets_of(nonzero[split:])[layout.offsets])])

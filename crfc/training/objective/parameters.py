@@ -1,0 +1,133 @@
+"""Which weights a training set gives rise to."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from _crfc.features.attributes import Attributes, take
+from _crfc.training import indexing
+from crfc._arrays import Array, Floats, Ids, Offsets
+from crfc.features.extraction import Collected
+from crfc.model.rows import Layout
+from crfc.training.data.dataset import Dataset
+from crfc.training.objective.schedule import Batches
+from crfc.training.settings import AUTO_PAIRS_LIMIT, Settings
+
+# What a pass spends, in units of adding one listed weight to a score. These affect only the speed.
+LISTED_ROW_COST = 4  # each time that it fires
+WHOLE_ROW_COST = 1 / 8  # each time, per weight
+STORAGE_COST = 2  # once, per weight
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The state weights or the edge weights.
+
+    Attributes that always occur together have equal weights at the optimum, so m of them share
+    one row that holds their sum W. That is exact: their penalty is l1 |W| + (l2 / m) W^2 / 2.
+    Frequent rows come first, where they stay in cache together.
+    """
+
+    collected: Collected
+    row_of: Ids  # for each attribute; -1 if it has no weights
+    spoken_for: Ids  # the same, but -1 for all except one attribute of each row
+    copies: Floats  # m, for each row
+    energy: Floats  # the sum of each row's squared feature values over the training set
+    lists: Attributes  # the rows that fire on each token
+    layout: Layout
+    mask: Floats | None = None  # over the whole rows: 0 where a weight must stay at zero
+
+    @classmethod
+    def select(
+        cls, collected: Collected, tokens: Offsets, width: int, min_count: int, repeats: float = 1
+    ) -> Self:
+        """Keep what occurs `min_count` times on `tokens`, each of which stands for `repeats`."""
+        size = len(collected.keys)
+        groups, counts, energy = indexing.survey(collected.attributes, tokens, size)
+        kept = np.flatnonzero(np.rint(counts * repeats) >= min_count)
+        # 16-bit keys get a radix sort. Ties stay in order of appearance, and so of batches.
+        kept = kept[np.argsort(~np.minimum(counts[kept], 65535).astype(np.uint16), kind="stable")]
+        row_of_group = np.full(len(counts) + 1, -1, np.int32)  # the last is for group -1
+        row_of_group[kept] = np.arange(len(kept))
+        row_of = row_of_group[groups]
+        members = np.flatnonzero(row_of >= 0)
+        spokesman = np.empty(len(kept), np.int64)
+        spokesman[row_of[members]] = members
+        spoken_for = np.full(size, -1, np.int32)
+        spoken_for[spokesman] = np.arange(len(kept))
+        return cls(
+            collected,
+            row_of,
+            spoken_for,
+            np.bincount(row_of[members], minlength=len(kept)).astype(np.float32),
+            (energy[kept] * repeats).astype(np.float32),
+            take(collected.attributes, tokens, spoken_for),
+            Layout.whole(len(kept), width),
+        )
+
+    def seen_only(self, tokens: Offsets, columns: Array, weights: Floats, least: float) -> Self:
+        """Keep only the weights for which a row fires on a token that has that gold column.
+
+        Its sizes there, times the tokens' `weights`, must add up to `least`. So, as in CRFsuite,
+        a feature whose value is zero counts as seen unless there is such a limit.
+        """
+        width = self.layout.width
+        pairs, totals = indexing.sum_pairs(
+            self.collected.attributes, tokens, self.spoken_for, columns, weights, width
+        )
+        rows, seen = np.divmod(np.sort(pairs[totals >= least]), width)
+        offsets = np.searchsorted(rows, np.arange(self.layout.rows + 1))
+        return replace(self, layout=Layout(width, 0, offsets, seen.astype(np.uint32)))
+
+    def with_whole_rows(self) -> Self:
+        """Make the most frequent rows whole again, and so quicker, behind a mask."""
+        layout, width = self.layout, self.layout.width
+        firings = np.bincount(self.lists.arrays()[1], minlength=layout.rows)
+        saved = firings * (layout.row_sizes() + LISTED_ROW_COST - WHOLE_ROW_COST * width)
+        dense = int(np.append(0, np.cumsum(saved - STORAGE_COST * width)).argmax())
+        rows, columns, _ = layout.cells(np.arange(dense))
+        mask = np.zeros(dense * width, np.float32)
+        mask[rows * width + columns] = 1
+        rest = layout.offsets[dense:] - len(columns), layout.columns[len(columns) :]
+        return replace(self, layout=Layout(width, dense, *rest), mask=mask)
+
+    @property
+    def count(self) -> int:
+        """The number of weights that the model defines, before merging."""
+        sizes = self.layout.row_sizes()
+        if self.mask is not None:
+            sizes[: self.layout.dense] = self.mask.reshape(-1, self.layout.width).sum(axis=1)
+        return int((sizes * self.copies.astype(np.int64)).sum())
+
+
+def select_parameters(
+    data: Dataset, settings: Settings, batches: Batches, tokens: Offsets
+) -> tuple[Parameters, Parameters, str]:
+    """The state and edge parameters for these tokens, and which pairs they cover."""
+    labels, constant = len(data.gold.names), data.features.constant_edges
+    state = Parameters.select(data.state, tokens, labels, data.min_count)
+    if constant:  # their residuals are summed over each chunk, so a chunk stands in for a token
+        chunks = np.zeros(batches.batches[-1], np.int64)
+        repeats = (len(tokens) - (len(batches.offsets) - 1)) / len(chunks)
+        edge = Parameters.select(data.edge, chunks, labels**2, data.min_count, repeats)
+    else:
+        edge = Parameters.select(data.edge, tokens, labels**2, data.min_count)
+    pairs, least = data.pairs, settings.min_total
+    if pairs == "auto":
+        pairs = "all" if state.count + edge.count <= AUTO_PAIRS_LIMIT else "seen"
+    pairs, transitions = ("seen", "seen") if least else (pairs, settings.transitions or pairs)
+    if pairs == transitions == "all":
+        return state, edge, pairs
+
+    gold = data.gold.ids[tokens].astype(np.int64)
+    weights, known = data.weights.repeat(data.lengths)[tokens], gold >= 0
+    if pairs == "seen":
+        state = state.seen_only(tokens[known], gold[known], weights[known], least)
+        state = state if settings.algorithm == "iis" else state.with_whole_rows()
+    if transitions == "seen":
+        known &= np.roll(known, 1)
+        known[batches.offsets[:-1]] = False
+        columns = (np.roll(gold, 1) * labels + gold)[known]
+        edge = edge.seen_only(tokens[known] * (not constant), columns, weights[known], least)
+    return state, edge, pairs

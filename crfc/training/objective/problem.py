@@ -1,0 +1,292 @@
+"""The training objective as a function of one flat vector of weights."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from _crfc.kernels import Rule
+from _crfc.scores.decoding import Batch, Decoder
+from _crfc.scores.weights import SLACK
+from _crfc.training import vector
+from _crfc.training.objective import Index, Pass, Updater
+from _crfc.training.residuals import Examples, Output, Residuals
+from crfc._arrays import Array, Doubles, Floats, Ids, Offsets, ranges
+from crfc._parallel import Threads
+from crfc.errors import DataError
+from crfc.model.attributes import NO_ATTRIBUTES
+from crfc.model.layer import Layer, constraints_of, make_decoder
+from crfc.model.model import Model
+from crfc.model.rows import Layout, Rows
+from crfc.training.data.dataset import Dataset
+from crfc.training.objective.export import export
+from crfc.training.objective.memory import require_memory
+from crfc.training.objective.parameters import Parameters, select_parameters
+from crfc.training.objective.schedule import TASK_TOKENS, Batches, Schedule, Transposed, shuffled
+from crfc.training.settings import Settings
+
+# The calling thread looks for Ctrl-C after about this many multiplications.
+WORK_BETWEEN_SIGNALS = 3e8
+PIECE_SHARDS, CACHED_SHARDS = 32, 4  # for one thread, and for one NumPy call
+
+
+@dataclass(frozen=True)
+class Part:
+    """The state or the edge weights, and where they lie in the flat vector."""
+
+    parameters: Parameters
+    transposed: Transposed
+    span: slice
+    is_state: bool
+
+    @cached_property
+    def index(self) -> Index:
+        return self.transposed.as_index(self.parameters.layout.width, self.is_state)
+
+    def updater(
+        self,
+        rule: Rule,
+        sums: Floats,
+        moments: Floats | None = None,
+        squared: bool = False,
+        **more: Any,
+    ) -> Updater:
+        index = self.index
+        if squared and self.transposed.values is not None:
+            transposed = self.transposed._replace(values=np.square(self.transposed.values))
+            index = replace(self, transposed=transposed).index
+        own_moments = None if moments is None else moments[self.span]
+        mask = self.parameters.mask
+        return Updater(index, rule, sums=sums[self.span], moments=own_moments, mask=mask, **more)
+
+
+class Problem:
+    """A dataset arranged for passes: the sequences numbered in `order`, cut into batches."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        settings: Settings,
+        threads: Threads,
+        order: Offsets | None = None,
+        batch_tokens: float | None = None,
+    ) -> None:
+        if batch_tokens and batch_tokens < 2 * TASK_TOKENS:  # threads would only wait their turn
+            threads = Threads(1)
+        self.data, self.settings, self.threads = data, settings, threads
+        self.labels = labels = len(data.gold.names)
+        self.order = order = random_order(data, settings.seed) if order is None else order
+        self.batches = batches = Batches.cut(data.lengths[order], labels, batch_tokens)
+        tokens = ranges(data.gold.offsets[order], data.lengths[order])
+        self.tokens, constant = len(tokens), data.features.constant_edges
+
+        state, edge, self.pairs = select_parameters(data, settings, batches, tokens)
+        self.weight_count = state.count + edge.count
+        split = whole_vectors(state.layout.size + SLACK)
+        self.size = split + whole_vectors(edge.layout.size + SLACK)
+        edge_starts = batches.batches if constant else batches.token_starts
+        require_memory(
+            settings, batches, edge_starts, labels, self.size, self.weight_count, threads.count
+        )
+
+        by_state = Transposed.of(state.lists, batches.token_starts, threads)
+        by_edge = Transposed.of(edge.lists, edge_starts, threads)
+        self.state = Part(state, by_state, slice(0, split), True)
+        self.edge = Part(edge, by_edge, slice(split, self.size), False)
+        self.parts = (self.state, self.edge)
+        self.batch = Batch(batches.offsets, state.lists, None if constant else edge.lists)
+        measuring = settings.clip is not None or settings.algorithm in ("pa", "arow")
+        self._schedule = Schedule(batches, by_state, by_edge, labels, measuring)
+        self._examples = Examples(
+            self.batch, edge.lists, data.gold.ids[tokens], data.allowed(), data.weights[order]
+        )
+        self._constraints = constraints_of(
+            data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
+        )
+        if (
+            data.recipe.constrain
+            and data.gold.choices
+            and not math.isfinite(self.loss(self.zeros()))
+        ):
+            raise DataError("the tag scheme allows no labelling that fits some partial labels")
+
+    @property
+    def weighted_tokens(self) -> float:
+        return float((self.data.lengths * self.data.weights).sum())
+
+    def zeros(self) -> Floats:
+        return np.zeros(self.size, np.float32)
+
+    def masked(self, weights: Floats) -> Floats:
+        """Clear, in place, what lies in the vector but is no weight of the model."""
+        if (mask := self.state.parameters.mask) is not None:
+            weights[: len(mask)] *= mask
+        return weights
+
+    def per_weight(self, per_row: Callable[[Parameters], Floats]) -> Floats:
+        """Spread one number per row over the row's weights. The padding gets 1."""
+        pieces, sizes = [], []
+        for part in self.parts:
+            layout = part.parameters.layout
+            pieces += [per_row(part.parameters), np.ones(1, np.float32)]
+            sizes += [
+                layout.row_sizes(),
+                np.array([part.span.stop - part.span.start - layout.size]),
+            ]
+        return np.repeat(np.concatenate(pieces), np.concatenate(sizes))
+
+    def decoder(self, weights: Floats, transitions: Floats | None = None) -> Decoder:
+        """Reads `weights` in place. Constant edge attributes count only as `transitions`."""
+        zeros = np.zeros((self.labels, self.labels), np.float32)
+        state, edge = (part.parameters.layout.view(weights[part.span]) for part in self.parts)
+        base = zeros if transitions is None else transitions
+        return make_decoder(base, zeros[0], self._constraints, state, edge)
+
+    def run(
+        self,
+        weights: Floats,
+        updaters: list[Updater],
+        output: Output = Output.GRADIENT,
+        *,
+        epoch: int | None = None,
+        **more: Any,
+    ) -> tuple[float, float]:
+        """Make one pass, in an order of its own for each epoch. Returns (loss, divergence)."""
+        count = len(self.batches)
+        order = np.arange(count) if epoch is None else shuffled(count, self.settings.seed, epoch)
+        residuals = Residuals(self._examples, self.decoder(weights), output, **more)
+        return self._run(residuals, updaters, self._schedule.tasks(order, (epoch or 0) * count))
+
+    def _run(
+        self, residuals: Residuals, updaters: list[Updater], tasks: Array
+    ) -> tuple[float, float]:
+        chunks, clip = self.batches.chunks, self.settings.clip or math.inf
+        task_tokens = max(self.tokens / len(chunks), TASK_TOKENS)
+        patience = 1 + int(WORK_BETWEEN_SIGNALS / (task_tokens * (self.labels + 16) ** 2))
+        state, edge = updaters
+        job = Pass(residuals, state, edge, tasks, chunks, clip, self.threads.count, patience)
+        self.threads.together(job.work, job.cancel)
+        with np.errstate(invalid="ignore"):
+            loss, divergence = job.totals.sum(axis=0).tolist()
+        return loss, divergence
+
+    def loss(self, weights: Floats) -> float:
+        """The negative log-likelihood."""
+        residuals = Residuals(self._examples, self.decoder(weights), Output.GRADIENT)
+        idle = [part.updater(Rule.ACCUMULATE, weights[:0]) for part in self.parts]
+        return self._run(residuals, idle, self._schedule.residual_tasks())[0]
+
+    def accumulate(self, weights: Floats, sums: Floats, output: Output = Output.GRADIENT) -> float:
+        """Return the loss, and add its gradient, or another output, to `sums`.
+
+        MAGNITUDE gives an estimate of the diagonal of the Hessian.
+        """
+        squared = output == Output.MAGNITUDE
+        updaters = [part.updater(Rule.ACCUMULATE, sums, squared=squared) for part in self.parts]
+        return self.run(weights, updaters, output)[0]
+
+    def sweep(self, function: Callable[[int, int, Doubles], None], results: int) -> Doubles:
+        """Run one of `_crfc.vector`'s functions over all shards, and add up their results."""
+        shards = -(-self.size // vector.SHARD)
+        out = np.zeros((shards, results))
+        pieces = deque(range(0, shards, PIECE_SHARDS))
+
+        def work(_: int) -> None:
+            while True:
+                try:
+                    first = pieces.popleft()
+                except IndexError:
+                    return
+                function(first, min(first + PIECE_SHARDS, shards), out)
+
+        if len(pieces) == 1:
+            work(0)
+        else:
+            self.threads.together(work)
+        with np.errstate(invalid="ignore"):
+            totals: Doubles = out.sum(axis=0)
+        return totals
+
+    def in_cache(self, function: Callable[..., None], *vectors: Floats) -> None:
+        """Apply NumPy code to a few shards of the vectors at a time."""
+
+        def stretch(first: int, last: int, _: Doubles) -> None:
+            for shard in range(first, last, CACHED_SHARDS):
+                span = slice(shard * vector.SHARD, min(shard + CACHED_SHARDS, last) * vector.SHARD)
+                function(*(each[span] for each in vectors))
+
+        self.sweep(stretch, 0)
+
+    def constant_rows(self) -> Ids:
+        """The edge rows that fire at every position, as often as they do."""
+        offsets, ids, _ = self.edge.parameters.lists.arrays()
+        return ids[: offsets[1] * self.data.features.constant_edges]
+
+    def transitions(self, weights: Floats) -> Floats:
+        """The sum of those rows."""
+        rows = Rows(self.edge.parameters.layout, weights[self.edge.span])
+        matrix: Floats = rows.to_dense(self.constant_rows()).sum(axis=0)
+        return matrix.reshape(self.labels, self.labels)
+
+    def export(self, weights: Floats) -> Model:
+        data = self.data
+        state_attributes, state = export(self.state.parameters, weights[self.state.span])
+        if data.features.constant_edges:
+            edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, self.labels**2))
+        else:
+            edge_attributes, edge = export(self.edge.parameters, weights[self.edge.span])
+        bias = np.zeros(self.labels, np.float32)
+        labels, recipe = data.gold.names, data.recipe
+        spellings = tuple(recipe.targets.spellings.get(label, label) for label in labels)
+        layer = Layer(
+            labels,
+            spellings,
+            recipe.targets.scheme,
+            0.0,
+            self.transitions(weights),
+            bias,
+            state,
+            edge,
+        )
+        if layer.decodes_spans:
+            layer = replace(layer, threshold=float(recipe.threshold))
+        preset = recipe.preset.name if recipe.preset else None
+        return Model(
+            data.features,
+            state_attributes,
+            edge_attributes,
+            (layer,),
+            data.label_fields,
+            recipe.tokeniser,
+            preset,
+            data.dictionary,
+        )
+
+
+class Penalty:
+    """l1 * sum|w| + l2 / 2 * sum(w^2), in terms of a problem's merged weights."""
+
+    def __init__(self, problem: Problem, l1: float, l2: float) -> None:
+        self.l1, self.l2, self._problem = l1, l2, problem
+        self.ridge = problem.per_weight(lambda rows: np.float32(l2) / rows.copies)
+
+    def __call__(self, weights: Floats, gradient: Floats | None = None) -> float:
+        """Its value. A given `gradient` is set to that of its L2 part."""
+        penalise = partial(vector.penalise, weights, self.ridge, self.l1, gradient)
+        return float(self._problem.sweep(penalise, 1)[0])
+
+
+def random_order(data: Dataset, seed: int) -> Offsets:
+    """The sequences that have something to teach."""
+    useful = np.flatnonzero((data.lengths > 0) & (data.weights > 0))
+    if not len(useful):
+        raise DataError("there is nothing to train on: every sequence is empty or has weight 0")
+    return useful[shuffled(len(useful), seed)]
+
+
+def whole_vectors(size: int) -> int:
+    return -(-size // SLACK) * SLACK

@@ -1,0 +1,165 @@
+"""The warm start: mini-batch coordinate ascent on the dual of the objective.
+
+At the optimum the weights are a function of the residuals r (expected minus observed labels):
+
+    w = shrink(-sum over tokens of x r, l1) / l2
+
+So store r for every token, starting from zero, and keep w at that target. Each visit to a
+sequence moves its stored r towards the residuals under the current w, by the share that
+maximises a quadratic model of the dual. Rare attributes, which make L-BFGS slow, settle at once.
+
+An attribute that fires on many tokens of a batch would be corrected by all of them together and
+overshoot. Its weights therefore trail their target, at a pace that falls with its frequency.
+
+The method needs a firm L2 penalty. Where that is weak, a pull towards a centre makes up the
+difference, and the centre follows the weights (the proximal point method).
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from _crfc.kernels import Rule
+from _crfc.training import indexing
+from _crfc.training.residuals import Output
+from crfc._arrays import Floats, Offsets, ranges
+from crfc.training.objective.problem import Part, Penalty, Problem
+from crfc.training.progress import Progress
+
+MAX_EPOCHS = 100
+MAX_STORED_EDGES = 1 << 29  # floats; beyond this, L-BFGS starts cold
+# These were chosen on chunking, NER, POS and segmentation. They affect only the speed.
+PACE_POWER = -0.75
+WINDOW = 100  # tokens
+LEAST_EDGE_PACE = 0.01
+FIRM_L2, FIRM_L2_PER_L1 = 0.5, 1.5
+FIRST_PULL, PULL_DECAY = 4, 0.7
+BACK_OFF, CROWDING = 1.3, 1.6
+# Full steps would at first drive the targets of the trailing weights far past their optimum.
+FIRST_DAMPING = {1: 16, 2: 4, 3: 2}
+
+
+def pace_of(part: Part, batches: int, crowding: float) -> Floats:
+    """The share of its target's move that each row takes at once."""
+    load = part.parameters.energy * np.float32(crowding / (2 * batches))
+    pace: Floats = (1 + load) ** np.float32(PACE_POWER)
+    return pace if part.is_state else np.maximum(pace, np.float32(LEAST_EDGE_PACE / crowding))
+
+
+class Dual:
+    """The stored residuals, and `sums`: minus their totals by attribute, plus the pull."""
+
+    def __init__(self, problem: Problem, penalty: Penalty) -> None:
+        self.problem, self.penalty, self.strength = problem, penalty, firm_strength(penalty)
+        self.sums, self.pull = problem.zeros(), problem.zeros()
+        self.stored = [np.zeros(stored_size(part), np.float32) for part in problem.parts]
+        self.crowding = 1.0
+        self.slow_down(1)
+        self.norms = np.ones(problem.tokens, np.float32)
+        windows = windows_of(problem.batches.offsets)
+        for part, pace in zip(problem.parts, self.paces, strict=True):
+            if part.is_state or problem.batch.edge:
+                gains = pace * part.parameters.copies
+                indexing.token_norms(part.parameters.lists, windows, gains, self.norms)
+
+    @cached_property
+    def unit_ridge(self) -> Floats:
+        return self.problem.per_weight(lambda rows: np.float32(1) / rows.copies)
+
+    def slow_down(self, factor: float) -> None:
+        """Frequent attributes that fire together overshoot as if each were more frequent."""
+        self.crowding *= factor
+        batches = len(self.problem.batches)
+        self.paces = [pace_of(part, batches, self.crowding) for part in self.problem.parts]
+
+    def recentre(self, centre: Floats, strength: float) -> None:
+        """Make the L2 penalty up to `strength` with a pull towards `centre`."""
+
+        def move(sums: Floats, pull: Floats, centre: Floats, unit_ridge: Floats) -> None:
+            sums -= pull
+            np.multiply(centre, unit_ridge, out=pull)
+            pull *= np.float32(strength - self.penalty.l2)
+            sums += pull
+
+        if max(strength, self.strength) > self.penalty.l2:
+            self.problem.in_cache(move, self.sums, self.pull, centre, self.unit_ridge)
+        self.strength = strength
+
+    def epoch(self, weights: Floats, number: int, damping: float) -> tuple[float, float]:
+        """Returns the objective, and the duality gap of the problem with the pull added."""
+        updaters = [
+            part.updater(
+                Rule.DUAL,
+                self.sums,
+                ridge=np.float32(self.strength) / part.parameters.copies,
+                pace=pace,
+                l1=self.penalty.l1,
+                stored=stored,
+            )
+            for part, pace, stored in zip(self.problem.parts, self.paces, self.stored, strict=True)
+        ]
+        loss, divergence = self.problem.run(
+            weights,
+            updaters,
+            Output.DUAL_STEP,
+            epoch=number,
+            norms=self.norms,
+            damping=damping / self.strength,
+        )
+        return loss + self.penalty(weights), divergence / 2
+
+
+def windows_of(offsets: Offsets) -> Offsets:
+    """Cut long sequences. Far apart, tokens are as unrelated as those of different sequences."""
+    counts = -(-np.diff(offsets) // WINDOW)
+    starts = offsets[:-1].repeat(counts) + WINDOW * ranges(0 * counts, counts)
+    return np.append(starts, offsets[-1])
+
+
+def firm_strength(penalty: Penalty) -> float:
+    return max(penalty.l2, FIRM_L2 + FIRM_L2_PER_L1 * penalty.l1)
+
+
+def stored_size(part: Part) -> int:
+    return int(part.transposed.starts[-1]) * part.parameters.layout.width
+
+
+def warm_start(
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+) -> Iterator[Progress]:
+    """Bring `weights` near the optimum in place, for as long as that goes quickly."""
+    if stored_size(problem.edge) > MAX_STORED_EDGES:
+        return
+    dual = Dual(problem, penalty)
+    firm = dual.strength
+    # Given weights are held by a strong pull at first, while the stored residuals catch up.
+    following = bool(weights.any())
+    extra = FIRST_PULL * firm * following
+    objective, damping, gaps = math.inf, 1.0, [math.inf]
+    for epoch in range(1, MAX_EPOCHS):
+        if following:
+            dual.recentre(weights, firm + extra)
+        previous = objective
+        objective, gap = dual.epoch(weights, epoch, damping * FIRST_DAMPING.get(epoch, 1))
+        if not math.isfinite(objective):
+            weights[:] = 0
+            return
+        remaining, is_pulled = gap, dual.strength > penalty.l2
+        if is_pulled:  # each move of the centre opens a new gap
+            remaining += 3 * abs(previous - objective) if following else math.inf
+        yield Progress("warm start", weights, objective, remaining, is_exact=False)
+
+        # Otherwise a rising gap means that the steps overshoot.
+        if epoch > 2 and gap > gaps[-1] and not (is_pulled and following and gap < objective / 2):
+            damping *= BACK_OFF
+        # Far from the optimum, slow progress means that frequent attributes swing to and fro.
+        if epoch > 4 and gap > max(0.8 * gaps[-1], objective / 200) and dual.crowding < 4:
+            dual.slow_down(CROWDING)
+        gaps.append(gap)
+        following = following or gap < objective / 10
+        extra = extra * PULL_DECAY if extra > firm / 5 else 0
+        stalled = epoch > 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and 2 * gap > remaining
+        if stalled or remaining < tolerance * objective / 2:
+            return

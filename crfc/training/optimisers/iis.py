@@ -1,0 +1,127 @@
+"""Improved iterative scaling with a Gaussian prior. isa/scaling.pxi solves for each step."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from _crfc.kernels import Rule
+from _crfc.training.residuals import Output
+from crfc._arrays import Doubles, Floats
+from crfc._parallel import Threads
+from crfc.errors import DataError, Error
+from crfc.training.data.dataset import Dataset
+from crfc.training.objective.problem import Penalty, Problem
+from crfc.training.optimisers.stopping import remaining_decrease
+from crfc.training.progress import Progress
+from crfc.training.settings import Settings
+
+FIRST_GAIN, MAX_GAIN = 30, 1e9
+GROWTH, SHRINKAGE = 1.3, 0.45
+MOMENTUM = 0.8
+ACCELERATED_TAIL = 0.5  # gains keep growing, so progress slows down less than usual
+PRECISION = {False: 1e-4, True: 0.1}  # of a step; a gain will change it by far more
+MAX_MOVE = 0.05  # added to a weight's velocity in one pass
+
+
+def scaling_problem(data: Dataset, settings: Settings, threads: Threads) -> Problem:
+    """A single batch, with the sequences in order of their totals."""
+    if data.gold.choices:
+        raise Error(
+            "iis cannot apply to partly labelled data, whose observed counts vary; use lbfgs"
+        )
+    _, ids, values = data.state.attributes.arrays()
+    if values is not None and values.min(initial=0) < 0:
+        names = data.state.names and data.state.names.take(ids[[values.argmin()]])
+        raise DataError(
+            f"iis needs feature values of at least 0, because its bound treats them as shares of "
+            f"a total, but {''.join(names or 'one')} is {values.min():g}; use lbfgs"
+        )
+    unordered = Problem(data, settings, threads)
+    order = unordered.order[np.argsort(sequence_totals(unordered), kind="stable")]
+    return Problem(data, settings, threads, order, batch_tokens=unordered.tokens)
+
+
+def sequence_totals(problem: Problem) -> Doubles:
+    """The largest sum of feature values over each sequence's labellings.
+
+    That is the best path's score when every weight is 1.
+    """
+    ones = problem.per_weight(lambda rows: rows.copies)
+    decoder = problem.decoder(ones, problem.transitions(ones))
+    paths = np.frombuffer(decoder.viterbi(problem.batch), np.int32)
+    return np.maximum(decoder.path_scores(problem.batch, paths), 1e-6)
+
+
+class Scaling:
+    """Computes the objective at a point together with the IIS step from there."""
+
+    def __init__(self, problem: Problem, penalty: Penalty) -> None:
+        self.problem, self.penalty, self.step = problem, penalty, problem.zeros()
+        observed = problem.zeros()
+        problem.accumulate(problem.zeros(), observed, Output.OBSERVED)
+        np.negative(observed, out=observed)
+        batches = problem.batches
+        totals = np.maximum.accumulate(sequence_totals(problem)).astype(np.float32)
+        by_token = totals.repeat(np.diff(batches.offsets))
+        by_chunk = totals[batches.chunks[1:] - 1]  # a larger total is a valid bound too
+        self._updaters = [
+            part.updater(
+                Rule.ITERATIVE_SCALING,
+                observed,
+                self.step,
+                ridge=np.float32(penalty.l2) / part.parameters.copies,
+                pace=1 / part.parameters.copies,
+                rate=PRECISION[problem.settings.accelerate],
+                totals=by_token if part.is_state or problem.batch.edge else by_chunk,
+            )
+            for part in problem.parts
+        ]
+
+    def evaluate(self, weights: Floats) -> float:
+        loss, _ = self.problem.run(weights, self._updaters, Output.EXPECTED)
+        return loss + self.penalty(weights)
+
+
+def train_iis(
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+) -> Iterator[Progress]:
+    """The plain step is safe but tiny. Acceleration multiplies each weight's step by a gain that
+    grows while its sign holds, and adds momentum. A move that raises the objective is undone, and
+    after two in a row the plain step is taken.
+    """
+    scaling = Scaling(problem, penalty)
+    objectives = [scaling.evaluate(weights)]
+    step, move, trial = scaling.step.copy(), problem.zeros(), problem.zeros()
+    gains, failures = np.full(problem.size, FIRST_GAIN, np.float32), 0
+    is_accelerated = problem.settings.accelerate
+
+    def propose(weights: Floats, step: Floats, gains: Floats, move: Floats, trial: Floats) -> None:
+        if is_plain:
+            move[:] = step
+        else:
+            move *= np.float32(0 if failures else MOMENTUM)
+            move += np.multiply(gains, step, out=trial).clip(-MAX_MOVE, MAX_MOVE, out=trial)
+        np.add(weights, move, out=trial)
+
+    def adapt(step: Floats, new_step: Floats, gains: Floats) -> None:
+        reward = np.float32((1 if failures else GROWTH) - SHRINKAGE)
+        gains *= (step * new_step > 0) * reward + np.float32(SHRINKAGE)
+        gains.clip(1, MAX_GAIN, out=gains)
+        if not failures:
+            step[:] = new_step
+
+    while True:
+        gap = remaining_decrease(objectives) * (ACCELERATED_TAIL if is_accelerated else 1)
+        converged = gap <= tolerance * (objectives[-1] - gap)
+        yield Progress("IIS", weights, objectives[-1], gap, "converged" if converged else None)
+
+        is_plain = failures >= 2 or not is_accelerated
+        problem.in_cache(propose, weights, step, gains, move, trial)
+        objective = scaling.evaluate(trial)
+        failures = 0 if objective < objectives[-1] else failures + 1
+        problem.in_cache(adapt, step, scaling.step, gains)
+        if not failures:
+            weights, trial = trial, weights
+            objectives.append(objective)
+        elif is_plain:
+            yield Progress("IIS", weights, objectives[-1], 0, "precision limit")

@@ -1,0 +1,143 @@
+"""Preconditioned L-BFGS, which with an L1 penalty is OWL-QN.
+
+The two-loop recursion runs on inner products, so the long vectors are read only twice an
+iteration: once to measure those products, and once to take the step.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from _crfc.training.residuals import Output
+from _crfc.training.vector import QuasiNewton
+from crfc._arrays import Doubles, Floats
+from crfc.training.objective.problem import Penalty, Problem
+from crfc.training.optimisers.dual import firm_strength, warm_start
+from crfc.training.optimisers.stopping import remaining_decrease
+from crfc.training.progress import Progress
+
+MEMORY = 5
+# The full inverse diagonal would slow the directions in which overlapping attributes cancel.
+PRECONDITIONER_POWER = -0.6
+SUFFICIENT_DECREASE = 1e-4
+MAX_TRIALS = 12
+NEGLIGIBLE_LOSS = 0.005  # per token, times the tolerance
+L1_CAUTION = 2  # progress comes in bursts, as weights leave or reach zero
+
+
+class History:
+    """The inner products of the remembered steps s and gradient changes y, by slot."""
+
+    def __init__(self) -> None:
+        self.order: list[int] = []  # the usable slots, oldest first
+        self.recorded = 0
+        self.sy, self.yy = np.zeros((MEMORY, MEMORY)), np.zeros((MEMORY, MEMORY))
+
+    def next_slot(self) -> int:
+        slot = self.recorded % MEMORY
+        self.recorded += 1
+        self.order = [other for other in self.order if other != slot]
+        return slot
+
+    @property
+    def slots(self) -> int:
+        return min(self.recorded, MEMORY)
+
+    def add(self, slot: int, products: Doubles) -> None:
+        self.sy[: self.slots, slot] = products[:, 2]
+        self.yy[: self.slots, slot] = self.yy[slot, : self.slots] = products[:, 3]
+        if self.sy[slot, slot] > 0 and self.yy[slot, slot] > 0:
+            self.order.append(slot)
+
+    def direction(self, products: Doubles, first_scale: float) -> Doubles:
+        """The coefficients of Dg, and of each slot's s and Dy, in the quasi-Newton step."""
+        order, sy, yy = self.order, self.sy, self.yy
+        scale = sy[order[-1], order[-1]] / yy[order[-1], order[-1]] if order else first_scale
+        alpha, gain = np.zeros(MEMORY), np.zeros(MEMORY)
+        for i in reversed(order):
+            alpha[i] = (products[i, 0] - (alpha * sy[i]).sum()) / sy[i, i]
+        for i in order:
+            y_times_step = (
+                scale * (products[i, 1] - (alpha * yy[i]).sum()) + (gain * sy[:, i]).sum()
+            )
+            gain[i] = alpha[i] - y_times_step / sy[i, i]
+        return np.append(-scale, np.column_stack([-gain, scale * alpha])[: self.slots])
+
+
+def train_lbfgs(
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+) -> Iterator[Progress]:
+    yield from warm_start(problem, penalty, weights, tolerance)
+    yield from minimise(problem, penalty, weights, tolerance)
+
+
+def resume_lbfgs(
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+) -> Iterator[Progress]:
+    """From an earlier model, which may be too near the optimum for a warm start to help."""
+    gradient = problem.zeros()
+    objective = penalty(weights, gradient) + problem.accumulate(weights, gradient)
+    yield Progress("L-BFGS", weights, objective)
+    if l1 := penalty.l1:  # the subgradient that is nearest to zero
+        gradient += np.where(weights, np.sign(weights) * l1, -gradient.clip(-l1, l1))
+    is_near = np.einsum("i,i", gradient, gradient) / firm_strength(penalty) < objective / 10
+    del gradient
+    yield from (minimise if is_near else train_lbfgs)(problem, penalty, weights, tolerance)
+
+
+def precondition(l2: float, curvature: Floats, ridge: Floats) -> None:
+    curvature += ridge
+    curvature += np.float32(max(0, 0.1 - l2))  # without a penalty, rare weights have none
+    np.power(curvature, PRECONDITIONER_POWER, out=curvature)
+
+
+def minimise(
+    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+) -> Iterator[Progress]:
+    l1, l2, ridge = penalty.l1, penalty.l2, penalty.ridge
+    scale = problem.zeros()
+    loss = problem.accumulate(weights, scale, Output.MAGNITUDE)
+    yield Progress("L-BFGS", weights, loss + penalty(weights))
+    problem.in_cache(partial(precondition, l2), scale, ridge)
+    point, trial = (weights, problem.zeros()), (problem.zeros(), problem.zeros())
+    objective = penalty(weights, point[1]) + problem.accumulate(*point)
+    memory = np.empty((MEMORY, 2, problem.size), np.uint16)
+    history, objectives, slot = History(), [objective], -1
+    # Without a penalty the objective may fall towards zero, and never come within a share of it.
+    negligible = 0 if l1 or l2 else tolerance * NEGLIGIBLE_LOSS * problem.weighted_tokens
+
+    while True:
+        state = QuasiNewton(point, trial, scale, ridge, l1, memory)
+        sums = problem.sweep(partial(state.measure, history.slots, slot), 2 + 4 * history.slots)
+        products = sums[2:].reshape(-1, 4)
+        if slot >= 0:
+            history.add(slot, products)
+        # With an L2 penalty, g.(g / l2) / 2 is a proven bound on the distance to the optimum.
+        bound = float(sums[1]) / 2 if l2 else math.inf
+        distance = min(remaining_decrease(objectives) * (L1_CAUTION if l1 else 1), bound)
+        converged = distance <= tolerance * (objective - distance) or sums[0] == 0
+        converged = converged or objective < negligible
+        yield Progress("L-BFGS", point[0], objective, distance, "converged" if converged else None)
+
+        # The first step has no curvature to go by, and aims at a small decrease.
+        mix = history.direction(products, min(0.02, 0.1 * objective / sums[0]))
+        for _ in range(MAX_TRIALS):
+            slope, trial_penalty = problem.sweep(partial(state.advance, mix.astype(np.float32)), 2)
+            rise = math.inf
+            if slope < 0:
+                rise = float(trial_penalty) + problem.accumulate(*trial) - objective
+                if rise <= SUFFICIENT_DECREASE * slope:
+                    break
+                yield Progress("L-BFGS", point[0], objective)
+            # The minimum of the parabola through what is known, within limits.
+            mix *= np.clip(slope / (2 * (slope - rise)), 0.1, 0.5) if math.isfinite(rise) else 0.1
+        else:
+            if not history.order:
+                yield Progress("L-BFGS", point[0], objective, 0, "precision limit")
+            history, slot = History(), -1
+            continue
+        point, trial, slot = trial, point, history.next_slot()
+        objective += rise
+        objectives.append(objective)

@@ -1,0 +1,1 @@
+"""Paths and marginals to spans, and to the results that users get."""

@@ -1,0 +1,27 @@
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _crfc.buffer import Buffer
+from _crfc.scores.decoding import Batch
+
+_Entity = TypeVar("_Entity")
+
+def name_paths(paths: Buffer, batch: Batch, labels: tuple[str, ...]) -> list[list[str]]: ...
+def name_ranked(
+    paths: NDArray[np.int32], scores: list[float], log_z: float, labels: tuple[str, ...]
+) -> list[tuple[list[str], float]]: ...
+def name_spans(
+    spans: Buffer,
+    batch: Batch,
+    types: tuple[str, ...],
+    texts: Sequence[Any] | None,
+    places: Buffer | None,
+    joiner: str,
+    entity_class: type[_Entity],
+) -> list[list[_Entity]]: ...
+def name_marginals(
+    marginals: NDArray[np.float32], labels: tuple[str, ...]
+) -> list[dict[str, float]]: ...

@@ -1,0 +1,89 @@
+"""Results as Python's lists, tuples and dicts."""
+
+from cpython.dict cimport PyDict_Copy, PyDict_SetItem
+from cpython.list cimport PyList_New
+from cpython.ref cimport Py_XINCREF, PyObject
+from libc.math cimport exp
+from libc.stdint cimport int32_t, int64_t
+
+from _crfc.buffer cimport Buffer
+from _crfc.entities.spans cimport Span, count_of
+from _crfc.scores.decoding cimport Batch
+
+
+cdef extern from "Python.h":
+    int PyList_SetItem(object items, Py_ssize_t index, PyObject* stolen) except -1
+    PyObject* PyTuple_GetItem(object items, Py_ssize_t index) except NULL
+    void PyObject_GC_UnTrack(void* instance)
+
+
+cdef list name_path(const int32_t* path, Py_ssize_t length, tuple labels):
+    cdef PyObject* label
+    cdef Py_ssize_t t
+    row = PyList_New(length)
+    for t in range(length):
+        label = PyTuple_GetItem(labels, path[t])
+        Py_XINCREF(label)
+        PyList_SetItem(row, t, label)
+    return row
+
+
+def name_paths(Buffer paths not None, Batch batch not None, tuple labels):
+    """Label numbers to one list of labels per sequence."""
+    cdef const int64_t* starts = batch.starts
+    cdef Py_ssize_t s
+    return [name_path(<int32_t*>paths.data + starts[s], starts[s + 1] - starts[s], labels)
+            for s in range(batch.sequences)]
+
+
+def name_ranked(const int32_t[:, ::1] paths, list scores, double log_z, tuple labels):
+    """What `best_paths` found, as (labels, probability) pairs."""
+    cdef const int32_t* first = NULL
+    cdef Py_ssize_t k, T = paths.shape[1]
+    if T:
+        first = &paths[0, 0]
+    return [(name_path(first + k * T, T, labels), exp(min(<double>scores[k] - log_z, 0)))
+            for k in range(len(scores))]
+
+
+def name_marginals(marginals, tuple labels not None):
+    """A dict by label for each row of a contiguous float32 matrix."""
+    cdef Buffer copy = Buffer.of(marginals)
+    cdef const float* value = <float*>copy.data
+    blank, named = dict.fromkeys(labels), []
+    for _ in range(copy.size // sizeof(float) // max(len(labels), 1)):
+        row = PyDict_Copy(blank)  # which, unlike an empty dict, never has to grow
+        for label in labels:
+            PyDict_SetItem(row, label, value[0])
+            value += 1
+        named.append(row)
+    return named
+
+
+def name_spans(Buffer spans not None, Batch batch not None, tuple types, texts, Buffer places,
+               str joiner, entity_class):
+    """A list of entities for each sequence, whose text is a str or a list of rows or strings.
+
+    Word k lies at places[2k : 2k + 2] in its text. Without `places`, a token is an item.
+    """
+    cdef const int64_t* sequence = batch.starts
+    cdef const int64_t* place = NULL
+    cdef Py_ssize_t k, start, end
+    cdef Span span
+    if places is not None:
+        place = <const int64_t*>places.data
+    named = [[] for _ in range(batch.sequences)]
+    new = tuple.__new__
+    for k in range(count_of(spans)):
+        span = (<Span*>spans.data)[k]
+        while sequence[1] <= span.start:
+            sequence += 1
+        start = place[2 * span.start] if place else span.start - sequence[0]
+        end = place[2 * span.end - 1] if place else span.end - sequence[0]
+        text = "" if texts is None else texts[sequence - batch.starts][start:end]
+        if not isinstance(text, str):
+            text = joiner.join([row if isinstance(row, str) else row[0] for row in text])
+        entity = new(entity_class, (start, end, types[span.type], text, span.probability))
+        PyObject_GC_UnTrack(<void*>entity)  # as Python does for a plain tuple of numbers and text
+        named[sequence - batch.starts].append(entity)
+    return named

@@ -1,0 +1,1 @@
+"""`Cells` or feature dicts to each token's attribute ids."""

@@ -1,0 +1,1 @@
+"""The loops that read other tools' models."""

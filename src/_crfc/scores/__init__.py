@@ -1,0 +1,1 @@
+"""Attribute ids to scores, paths and marginals."""

@@ -1,0 +1,9 @@
+cimport cython
+
+from _crfc.kernels cimport Rows
+
+
+@cython.final
+cdef class Weights:
+    cdef Rows rows
+    cdef object arrays

@@ -1,0 +1,1 @@
+"""Passes over a training set, and the optimisers' arithmetic."""

@@ -1,0 +1,62 @@
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _crfc.kernels import Rule
+from _crfc.training.residuals import Residuals
+
+TASK: np.dtype[np.void]
+
+class Job(IntEnum):
+    RESIDUALS = 0
+    MEASURE = 1
+    UPDATE = 2
+
+class Index:
+    def __init__(
+        self,
+        attributes: NDArray[np.int32],
+        offsets: NDArray[np.int64],
+        rows: NDArray[np.int32],
+        values: NDArray[np.float32] | None,
+        starts: NDArray[np.int64],
+        width: int,
+        pad: bool,
+    ) -> None: ...
+
+class Updater:
+    def __init__(
+        self,
+        index: Index,
+        rule: Rule,
+        *,
+        sums: NDArray[np.float32] | None = None,
+        moments: NDArray[np.float32] | None = None,
+        mask: NDArray[np.float32] | None = None,
+        ridge: NDArray[np.float32] | None = None,
+        pace: NDArray[np.float32] | None = None,
+        totals: NDArray[np.float32] | None = None,
+        stored: NDArray[np.float32] | None = None,
+        l1: float = 0,
+        rate: float = 0,
+        momentum: float = 0,
+        softness: float = 0,
+        confidence: float = 0,
+    ) -> None: ...
+
+class Pass:
+    totals: NDArray[np.float64]
+    def __init__(
+        self,
+        residuals: Residuals,
+        state: Updater,
+        edge: Updater,
+        tasks: NDArray[np.void],
+        chunks: NDArray[np.int64],
+        clip: float,
+        threads: int,
+        patience: int,
+    ) -> None: ...
+    def cancel(self) -> None: ...
+    def work(self, thread: int) -> None: ...

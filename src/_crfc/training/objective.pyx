@@ -1,0 +1,299 @@
+"""One pass over the training set, shared by any number of threads.
+
+Each batch takes two phases: residuals by chunk of sequences, then updates by attribute. A phase
+starts when the one before is done. Each thread has its own stretch of a phase's tasks, so that it
+meets the same memory again, and when that runs out it takes over its neighbour's from the end.
+No result depends on which thread runs a task.
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t, int64_t
+
+import numpy as np
+
+from _crfc.buffer cimport Buffer
+from _crfc.kernels cimport (
+    ACCUMULATE,
+    CORRECTION,
+    CORRECTION_NORM,
+    SQUARED_NORM,
+    Entries,
+    Kernels,
+    Rows,
+    Rule,
+    Update,
+    Work,
+    active,
+)
+from _crfc.scores.lattice cimport Lattice, Matrix, padded
+from _crfc.simd cimport (
+    atomic_add,
+    atomic_read,
+    flush_denormals,
+    restore_denormals,
+    spin_pause,
+    touch,
+    yield_thread,
+)
+from _crfc.training.residuals cimport Residuals, Target
+
+cdef const Kernels* kernels = active()
+
+cdef enum:
+    LINE = 16  # floats
+    CACHED_LINES = 12_000
+    SPINS_PER_YIELD = 256  # a phase is usually microseconds from its end
+
+
+cpdef enum Job:
+    RESIDUALS  # first and last are chunks
+    MEASURE  # the gradient's norm, which sets the size of the step; first and last are entries
+    UPDATE
+
+
+cdef struct Task:
+    int64_t job
+    int64_t is_edge
+    int64_t first
+    int64_t last
+    int64_t batch
+    int64_t step  # how many batches were processed before this one
+    int64_t phase_size  # in tasks
+
+
+TASK = np.dtype([(name, np.int64) for name in
+                 ("job", "is_edge", "first", "last", "batch", "step", "phase_size")])
+
+
+@cython.final
+cdef class Index:
+    """One batch after another, the rows of residuals that each attribute fires on.
+
+    Batch b owns rows starts[b] to starts[b + 1] of the training set, and `rows` counts from its
+    first. `residuals` has room for the largest batch.
+    """
+
+    cdef Entries entries
+    cdef const int64_t[::1] starts
+    cdef float[::1] residuals
+    cdef Py_ssize_t stride
+    cdef object arrays
+
+    def __init__(self, const int32_t[::1] attributes, const int64_t[::1] offsets,
+                 const int32_t[::1] rows, const float[::1] values, starts, Py_ssize_t width,
+                 bint pad):
+        self.arrays, self.starts = (attributes, offsets, rows, values), starts
+        self.entries.tokens.offsets, self.entries.tokens.size = &offsets[0], rows.shape[0]
+        self.entries.count = attributes.shape[0]
+        if rows.shape[0]:
+            self.entries.attributes, self.entries.tokens.ids = &attributes[0], &rows[0]
+            if values is not None:
+                self.entries.tokens.values = &values[0]
+        self.stride = padded(width) if pad else width
+        # NumPy asks for huge pages. A vector may reach past the last row.
+        memory = np.zeros(np.diff(starts).max() * self.stride + 2 * LINE, np.float32)
+        self.residuals = memory[-memory.ctypes.data // 4 % LINE :]
+
+
+@cython.final
+cdef class Updater:
+    """An `Update` for the weights that one index covers, with their stored residuals."""
+
+    cdef Index index
+    cdef Update update
+    cdef float* stored
+    cdef list arrays
+
+    def __init__(self, Index index not None, Rule rule, *, sums=None, moments=None, mask=None,
+                 ridge=None, pace=None, totals=None, stored=None, float l1=0, float rate=0,
+                 float momentum=0, float softness=0, float confidence=0):
+        cdef Py_ssize_t groups = 1 if totals is None else 1 + np.count_nonzero(np.diff(totals))
+        self.index, self.arrays = index, []
+        self.update = Update(rule, self.hold(sums), self.hold(moments), self.hold(mask),
+                             self.hold(ridge), self.hold(pace), self.hold(totals), groups, l1,
+                             rate, momentum, softness, confidence, 1, 0)
+        self.stored = self.hold(stored)
+
+    cdef float* hold(self, float[::1] array) except? NULL:
+        if array is None or array.shape[0] == 0:
+            return NULL
+        self.arrays.append(array)
+        return &array[0]
+
+    cdef double apply(self, Rows rows, const Task* task, float gain, float lateness,
+                      float* scratch) noexcept nogil:
+        cdef Update update = self.update
+        cdef Work work = Work(rows, self.index.entries, task.first, task.last,
+                              &self.index.residuals[0], self.index.stride, scratch)
+        update.gain, update.lateness = gain, lateness
+        if task.job == MEASURE:
+            update.rule = CORRECTION_NORM if update.rule == CORRECTION else SQUARED_NORM
+        return kernels.update_rows(&work, &update)
+
+    cdef void fetch_residuals(self, Py_ssize_t batch) noexcept nogil:
+        """Other cores wrote most of them. One stream is far quicker than scattered misses.
+
+        These are loads, because the processor drops prefetches that come so fast.
+        """
+        cdef Py_ssize_t line, rows = self.index.starts[batch + 1] - self.index.starts[batch]
+        for line in range(min(rows * self.index.stride // LINE, CACHED_LINES)):
+            touch(&self.index.residuals[line * LINE])
+
+    cdef float* residuals_at(self, Py_ssize_t batch, Py_ssize_t row) noexcept nogil:
+        return &self.index.residuals[(row - self.index.starts[batch]) * self.index.stride]
+
+
+@cython.final
+cdef class Worker:
+    """What one thread keeps to itself."""
+
+    cdef Lattice lattice
+    cdef Matrix matrix
+    cdef Buffer memory
+    cdef float* scratch
+    cdef int64_t number, loaded, tasks_run
+
+    def __init__(self, int64_t number, Py_ssize_t labels, Py_ssize_t scratch):
+        self.lattice, self.matrix, self.memory = Lattice(labels, True), Matrix(labels), Buffer()
+        self.scratch = <float*>self.memory.extend(scratch * sizeof(float))
+        self.number, self.loaded = number, -1
+
+
+@cython.final
+cdef class Pass:
+    """Call `work` from each thread. Afterwards `totals` has each chunk's (loss, divergence)."""
+
+    cdef Residuals residuals
+    cdef Updater state, edge
+    cdef const Task[::1] tasks
+    cdef const int64_t[::1] chunks  # the sequences of each
+    cdef double[:, ::1] chunk_totals
+    cdef readonly object totals
+    cdef double[::1] squared_norms  # by task
+    cdef double clip
+    cdef int64_t threads, patience
+    cdef int64_t[::1] claims  # by task: how many threads have asked for it
+    cdef int64_t done[17]  # done[8] counts the tasks, on a cache line of its own
+    cdef int64_t cancelled
+    cdef int64_t edge_updates  # so far, which tells a thread that its transitions are stale
+
+    def __init__(self, Residuals residuals not None, Updater state not None,
+                 Updater edge not None, tasks, chunks, double clip, threads, patience):
+        """The first thread looks for Ctrl-C after every `patience` tasks."""
+        self.residuals, self.state, self.edge, self.tasks = residuals, state, edge, tasks
+        self.chunk_totals = self.totals = np.zeros((len(chunks) - 1, 2))
+        self.chunks = chunks
+        self.squared_norms, self.clip = np.zeros(len(tasks)), clip
+        self.threads, self.patience, self.claims = threads, patience, np.zeros(len(tasks), np.int64)
+
+    def cancel(self):
+        """Make every thread return as soon as its current task ends."""
+        atomic_add(&self.cancelled, 1)
+
+    def work(self, int64_t thread):
+        cdef Py_ssize_t L = self.residuals.decoder.labels
+        cdef Worker worker = Worker(thread, L, max(self.state.update.groups * (padded(L) + 1),
+                                                   self.edge.update.groups * (padded(L * L) + 1)))
+        cdef int64_t first = 0
+        cdef unsigned mode = flush_denormals()
+        try:
+            with nogil:
+                while first < self.tasks.shape[0] and self.wait(first):
+                    self.run_phase(worker, first)
+                    first += self.tasks[first].phase_size
+        finally:
+            restore_denormals(mode)
+
+    cdef int run_phase(self, Worker worker, int64_t first) except -1 nogil:
+        """Take tasks forwards from the start of the worker's stretch, then backwards."""
+        cdef int64_t place, size = self.tasks[first].phase_size, before = worker.tasks_run
+        cdef int64_t start = worker.number * size // self.threads
+        if self.threads > 1 and self.tasks[first].job != RESIDUALS:
+            self.state.fetch_residuals(self.tasks[first].batch)
+        for place in range(start, (worker.number + 1) * size // self.threads):
+            if not self.take(worker, first, first + place):
+                break
+        place = (start or size) - 1
+        while self.take(worker, first, first + place):
+            place = (place or size) - 1
+        atomic_add(&self.done[8], worker.tasks_run - before)
+        return 0
+
+    cdef int take(self, Worker worker, int64_t phase, int64_t number) except -1 nogil:
+        """Run a task, unless it is taken. `phase` is the first task of its phase."""
+        if atomic_read(&self.cancelled) or atomic_add(&self.claims[number], 1):
+            return False
+        cdef const Task* task = &self.tasks[number]
+        cdef int64_t chunk
+        if task.job == RESIDUALS:
+            if worker.loaded != atomic_read(&self.edge_updates):
+                self.residuals.load_transitions(worker.matrix, worker.scratch)
+                worker.loaded = atomic_read(&self.edge_updates)
+            for chunk in range(task.first, task.last):
+                self.compute_residuals(task.batch, chunk, worker.lattice, worker.matrix)
+        else:
+            self.squared_norms[number] = self.update(task, phase, worker.scratch)
+        worker.tasks_run += 1
+        if worker.number == 0 and worker.tasks_run % self.patience == 0:
+            with gil:
+                PyErr_CheckSignals()
+        return True
+
+    cdef bint wait(self, int64_t done) noexcept nogil:
+        """Wait until `done` tasks are done. False if the pass was cancelled."""
+        cdef int spins = 0
+        while not atomic_read(&self.cancelled):
+            if atomic_read(&self.done[8]) >= done:
+                return True
+            spins = (spins + 1) % SPINS_PER_YIELD
+            if spins:
+                spin_pause()
+            else:
+                yield_thread()
+        return False
+
+    cdef double update(self, const Task* task, int64_t phase, float* scratch) noexcept nogil:
+        cdef double loss, squared_norm = 0
+        cdef Py_ssize_t k = phase - 1
+        while self.tasks[k].job == MEASURE:
+            squared_norm += self.squared_norms[k]
+            k -= 1
+        cdef float gain = self.clip / sqrt(squared_norm) if sqrt(squared_norm) > self.clip else 1
+        cdef float lateness = <float>task.step * (task.step + 1)
+        cdef const Update* update = &self.state.update
+        if update.rule == CORRECTION:
+            loss = self.loss_of_batch(k)
+            if loss == 0:
+                return 0
+            gain, lateness = min(loss / (squared_norm + update.softness), update.rate), task.step
+        if task.is_edge:
+            if update.rule != ACCUMULATE and self.residuals.examples.batch.edge is None:
+                atomic_add(&self.edge_updates, 1)
+            return self.edge.apply(self.residuals.decoder.edge.rows, task, gain, lateness, scratch)
+        return self.state.apply(self.residuals.decoder.state.rows, task, gain, lateness, scratch)
+
+    cdef double loss_of_batch(self, Py_ssize_t k) noexcept nogil:
+        """Of the batch whose last task of residuals is k."""
+        cdef int64_t chunk, step = self.tasks[k].step
+        cdef double loss = 0
+        while k >= 0 and self.tasks[k].step == step:
+            for chunk in range(self.tasks[k].first, self.tasks[k].last):
+                loss += self.chunk_totals[chunk, 0]
+            k -= 1
+        return loss
+
+    cdef int compute_residuals(self, Py_ssize_t batch, Py_ssize_t chunk, Lattice lattice,
+                               Matrix matrix) except -1 nogil:
+        cdef Py_ssize_t L = lattice.chain.labels
+        cdef Py_ssize_t token = self.residuals.examples.batch.starts[self.chunks[chunk]]
+        cdef Py_ssize_t edge_row = chunk if self.residuals.examples.batch.edge is None else token
+        cdef Target target
+        target.state = self.state.residuals_at(batch, token)
+        target.edge = self.edge.residuals_at(batch, edge_row)
+        if self.state.stored:
+            target.stored_state = self.state.stored + token * L
+            target.stored_edge = self.edge.stored + edge_row * L * L
+        return self.residuals.of_chunk(lattice, matrix, self.chunks[chunk], self.chunks[chunk + 1],
+                                       target, &self.chunk_totals[chunk, 0])
