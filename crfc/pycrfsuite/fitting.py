@@ -17,9 +17,9 @@ from crfc.pycrfsuite.log import Iteration, holdout_scores
 from crfc.tagger import Tagger
 from crfc.training.data.dataset import Extraction
 from crfc.training.data.recipe import TemplateChoice
-from crfc.training.objective.problem import Penalty
+from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Step
-from crfc.training.run import Run, make_problem
+from crfc.training.run import Run, Watch, make_problem
 from crfc.training.settings import Settings
 
 
@@ -41,25 +41,25 @@ class Fitting:
         extraction = Extraction(Corpus(sequences, gold), template, settings)
         data = extraction.dataset((~is_held).astype(np.float32))
         self.problem = problem = make_problem(data, settings, threads)
-        self._run = Run(problem, Penalty(problem, data.l1, data.l2))
         self._half_square = Penalty(problem, 0, 1)
-        self._copies = problem.per_weight(lambda rows: rows.copies).astype(np.int32)
+        self._copies = problem.per_weight(lambda part: part.parameters.copies).astype(np.int32)
 
         lengths = np.diff(gold.offsets)
         self.held = [sequences[s] for s in np.flatnonzero(is_held & (lengths > 0))]
         self.held_gold = ids[is_held.repeat(lengths)]
 
     def train(self, report: Callable[[Iteration], None]) -> Tagger:
-        self._run.callback = lambda step: report(self._iteration(step))
-        self._run.train()
-        model, training = self._run.result()
+        watch = Watch(callback=lambda step: report(self._iteration(run, step)))
+        run: Run = Run(self.problem, watch=watch)
+        run.train()
+        model, training = run.result()
         labels = tuple(self.labels)
         layer = replace(model.layers[0], labels=labels, spellings=labels)
         return Tagger(replace(model, layers=(layer,)), training)
 
-    def _iteration(self, step: Step) -> Iteration:
-        assert self._run.best
-        weights, earlier = self._run.best.weights, self._run.history[-2:-1]
+    def _iteration(self, run: Run, step: Step) -> Iteration:
+        assert run.best
+        weights, earlier = run.best.weights, run.history[-2:-1]
         iteration = {
             "num": step.passes,
             "scores": {},
@@ -72,7 +72,7 @@ class Fitting:
             "time": step.seconds - (earlier[0].seconds if earlier else 0),
         }
         if self.held:
-            inference = Inference(self._run.model(weights))
+            inference = Inference(run.model(weights))
             batch = inference.encode(self.held).batch
             found = np.frombuffer(inference.layers[0].path(batch), np.int32)
             offsets = np.frombuffer(batch.offsets, np.int64)

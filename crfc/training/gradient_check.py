@@ -39,22 +39,18 @@ def check(data: Dataset, settings: Settings, samples: int) -> GradientCheck:
     order = random_order(data, settings.seed)
     order = order[: np.searchsorted(data.lengths[order].cumsum(), TOKENS) + 1]
     problem = Problem(data, settings, Threads(1), order)
-    random = np.random.default_rng(problem.settings.seed)
+    random = np.random.default_rng(settings.seed)
     # Scale each weight by its feature's size, so that scores are moderate whatever the units.
-    scales = [feature_scales(part) for part in problem.parts]
-    by_parameters = {
-        id(part.parameters): scale for part, scale in zip(problem.parts, scales, strict=True)
-    }
     weights = random.normal(0, 0.2, problem.size).astype(np.float32)
-    weights /= problem.per_weight(lambda rows: by_parameters[id(rows)])
+    weights /= problem.per_weight(feature_scales)
     gradient = problem.zeros()
     problem.accumulate(problem.masked(weights), gradient)
 
     results = []
-    for part, scale in zip(problem.parts, scales, strict=True):
-        layout = part.parameters.layout
+    for part in problem.parts:
+        layout, scale = part.parameters.layout, feature_scales(part)
         row_starts = offsets_of(layout.row_sizes())
-        for place in shuffled(layout.size, problem.settings.seed)[: -(-samples // 2)]:
+        for place in shuffled(layout.size, settings.seed)[: -(-samples // 2)]:
             row, at = np.searchsorted(row_starts, place, "right") - 1, part.span.start + place
             centre, losses = weights[at], []
             ends = centre + np.array([STEP, -STEP], np.float32) / scale[row]

@@ -8,10 +8,10 @@ from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.model.model import Model
 from crfc.model.stacking import stacked
-from crfc.training.objective.problem import Penalty, Problem
+from crfc.training.objective.problem import Problem
 from crfc.training.plan import Plan
 from crfc.training.progress import Step, Training
-from crfc.training.run import Callback, Run, make_problem
+from crfc.training.run import Callback, Run, Watch, make_problem
 
 
 @dataclass
@@ -36,16 +36,11 @@ class Layers:
         """With the datasets' own penalties, unless (l1, l2) are given."""
         init, score = self.plan.extraction.init, self.score
         for number, problem in enumerate(problems):
-            run = Run(
-                problem,
-                Penalty(problem, *(penalties or (problem.data.l1, problem.data.l2))),
-                init.alone(number) if init and number < len(init.layers) else None,
-                (lambda newest: score(self.model(newest))) if score else None,
-                self.callback,
-                self.enough,
-                self.started,
-                (number, len(self.plan.recipes)),
-            )
+            judge = (lambda newest: score(self.model(newest))) if score else None
+            place = number, len(self.plan.recipes)
+            watch = Watch(judge, self.callback, self.enough, self.started, place)
+            old = init.alone(number) if init and number < len(init.layers) else None
+            run = Run(problem, penalties, old, watch)
             try:
                 run.train(starts[number] if starts else None)
             except KeyboardInterrupt:

@@ -22,7 +22,6 @@ from crfc.spans import Spans
 from crfc.training.data.dataset import Dataset, Extraction
 from crfc.training.data.nesting import FIRST_CHOICE, overlaps_of, peel
 from crfc.training.data.recipe import Recipe
-from crfc.training.objective.problem import Penalty
 from crfc.training.run import Run, make_problem
 from crfc.training.settings import Settings
 
@@ -145,8 +144,7 @@ def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> s
         for first in scores:
             (spans,) = peel(recipe.targets.entities, first, 1)
             data = extraction.folded(replace(shared, recipe=holding(recipe, spans)))
-            problem = make_problem(data, settings, threads)
-            run = Run(problem, Penalty(problem, data.l1, data.l2))
+            run = Run(make_problem(data, settings, threads))
             run.train()
             assert run.best
             scores[first] += test.f1(run.model(run.best.weights))

@@ -1,15 +1,56 @@
-"""Trained rows to a model's rows: unmerged, without zeros, and whole only where that pays."""
+"""Trained weights to a model."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from _crfc.table import Table
 from crfc._arrays import Array, Floats, Offsets, offsets_of
-from crfc.model.attributes import KnownAttributes
+from crfc.model.attributes import NO_ATTRIBUTES, KnownAttributes
+from crfc.model.layer import Layer
+from crfc.model.model import Model
 from crfc.model.rows import Layout, Rows
 from crfc.training.objective.parameters import Parameters
+from crfc.training.objective.problem import Problem
 
 
-def export(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, Rows]:
+def export(problem: Problem, weights: Floats) -> Model:
+    data = problem.data
+    state_attributes, state = unmerged(problem.state.parameters, weights[problem.state.span])
+    if data.features.constant_edges:
+        edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, problem.labels**2))
+    else:
+        edge_attributes, edge = unmerged(problem.edge.parameters, weights[problem.edge.span])
+    bias = np.zeros(problem.labels, np.float32)
+    labels, recipe = data.gold.names, data.recipe
+    spellings = tuple(recipe.targets.spellings.get(label, label) for label in labels)
+    layer = Layer(
+        labels,
+        spellings,
+        recipe.targets.scheme,
+        0.0,
+        problem.transitions(weights),
+        bias,
+        state,
+        edge,
+    )
+    if layer.decodes_spans:
+        layer = replace(layer, threshold=float(recipe.threshold))
+    preset = recipe.preset.name if recipe.preset else None
+    return Model(
+        data.features,
+        state_attributes,
+        edge_attributes,
+        (layer,),
+        data.label_fields,
+        recipe.tokeniser,
+        preset,
+        data.dictionary,
+    )
+
+
+def unmerged(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, Rows]:
+    """A row for each attribute, without zeros, and whole only where that pays."""
     layout, row_of, collected = parameters.layout, parameters.row_of, parameters.collected
     nonzero = count_nonzero(weights, layout)
     # A listed weight takes twice the room, and several times as long to add.

@@ -1,10 +1,9 @@
 """The training objective as a function of one flat vector of weights."""
 
 import math
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,26 +11,22 @@ import numpy as np
 from _crfc.kernels import Rule
 from _crfc.scores.decoding import Batch, Decoder
 from _crfc.scores.weights import SLACK
-from _crfc.training import vector
 from _crfc.training.objective import Index, Pass, Updater
 from _crfc.training.residuals import Examples, Output, Residuals
-from crfc._arrays import Array, Doubles, Floats, Ids, Offsets, ranges
+from crfc._arrays import Array, Floats, Ids, Offsets, ranges
 from crfc._parallel import Threads
 from crfc.errors import DataError
-from crfc.model.attributes import NO_ATTRIBUTES
-from crfc.model.layer import Layer, constraints_of, make_decoder
-from crfc.model.model import Model
-from crfc.model.rows import Layout, Rows
+from crfc.model.layer import constraints_of, make_decoder
+from crfc.model.rows import Rows
 from crfc.training.data.dataset import Dataset
-from crfc.training.objective.export import export
 from crfc.training.objective.memory import require_memory
 from crfc.training.objective.parameters import Parameters, select_parameters
 from crfc.training.objective.schedule import TASK_TOKENS, Batches, Schedule, Transposed, shuffled
+from crfc.training.objective.sweeps import Sweeps
 from crfc.training.settings import Settings
 
 # The calling thread looks for Ctrl-C after about this many multiplications.
 WORK_BETWEEN_SIGNALS = 3e8
-PIECE_SHARDS, CACHED_SHARDS = 32, 4  # for one thread, and for one NumPy call
 
 
 @dataclass(frozen=True)
@@ -88,6 +83,7 @@ class Problem:
         self.weight_count = state.count + edge.count
         split = whole_vectors(state.layout.size + SLACK)
         self.size = split + whole_vectors(edge.layout.size + SLACK)
+        self.sweeps = Sweeps(self.size, threads)
         edge_starts = batches.batches if constant else batches.token_starts
         require_memory(
             settings, batches, edge_starts, labels, self.size, self.weight_count, threads.count
@@ -127,12 +123,12 @@ class Problem:
             weights[: len(mask)] *= mask
         return weights
 
-    def per_weight(self, per_row: Callable[[Parameters], Floats]) -> Floats:
+    def per_weight(self, per_row: Callable[[Part], Floats]) -> Floats:
         """Spread one number per row over the row's weights. The padding gets 1."""
         pieces, sizes = [], []
         for part in self.parts:
             layout = part.parameters.layout
-            pieces += [per_row(part.parameters), np.ones(1, np.float32)]
+            pieces += [per_row(part), np.ones(1, np.float32)]
             sizes += [
                 layout.row_sizes(),
                 np.array([part.span.stop - part.span.start - layout.size]),
@@ -189,38 +185,6 @@ class Problem:
         updaters = [part.updater(Rule.ACCUMULATE, sums, squared=squared) for part in self.parts]
         return self.run(weights, updaters, output)[0]
 
-    def sweep(self, function: Callable[[int, int, Doubles], None], results: int) -> Doubles:
-        """Run one of `_crfc.vector`'s functions over all shards, and add up their results."""
-        shards = -(-self.size // vector.SHARD)
-        out = np.zeros((shards, results))
-        pieces = deque(range(0, shards, PIECE_SHARDS))
-
-        def work(_: int) -> None:
-            while True:
-                try:
-                    first = pieces.popleft()
-                except IndexError:
-                    return
-                function(first, min(first + PIECE_SHARDS, shards), out)
-
-        if len(pieces) == 1:
-            work(0)
-        else:
-            self.threads.together(work)
-        with np.errstate(invalid="ignore"):
-            totals: Doubles = out.sum(axis=0)
-        return totals
-
-    def in_cache(self, function: Callable[..., None], *vectors: Floats) -> None:
-        """Apply NumPy code to a few shards of the vectors at a time."""
-
-        def stretch(first: int, last: int, _: Doubles) -> None:
-            for shard in range(first, last, CACHED_SHARDS):
-                span = slice(shard * vector.SHARD, min(shard + CACHED_SHARDS, last) * vector.SHARD)
-                function(*(each[span] for each in vectors))
-
-        self.sweep(stretch, 0)
-
     def constant_rows(self) -> Ids:
         """The edge rows that fire at every position, as often as they do."""
         offsets, ids, _ = self.edge.parameters.lists.arrays()
@@ -231,53 +195,6 @@ class Problem:
         rows = Rows(self.edge.parameters.layout, weights[self.edge.span])
         matrix: Floats = rows.to_dense(self.constant_rows()).sum(axis=0)
         return matrix.reshape(self.labels, self.labels)
-
-    def export(self, weights: Floats) -> Model:
-        data = self.data
-        state_attributes, state = export(self.state.parameters, weights[self.state.span])
-        if data.features.constant_edges:
-            edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, self.labels**2))
-        else:
-            edge_attributes, edge = export(self.edge.parameters, weights[self.edge.span])
-        bias = np.zeros(self.labels, np.float32)
-        labels, recipe = data.gold.names, data.recipe
-        spellings = tuple(recipe.targets.spellings.get(label, label) for label in labels)
-        layer = Layer(
-            labels,
-            spellings,
-            recipe.targets.scheme,
-            0.0,
-            self.transitions(weights),
-            bias,
-            state,
-            edge,
-        )
-        if layer.decodes_spans:
-            layer = replace(layer, threshold=float(recipe.threshold))
-        preset = recipe.preset.name if recipe.preset else None
-        return Model(
-            data.features,
-            state_attributes,
-            edge_attributes,
-            (layer,),
-            data.label_fields,
-            recipe.tokeniser,
-            preset,
-            data.dictionary,
-        )
-
-
-class Penalty:
-    """l1 * sum|w| + l2 / 2 * sum(w^2), in terms of a problem's merged weights."""
-
-    def __init__(self, problem: Problem, l1: float, l2: float) -> None:
-        self.l1, self.l2, self._problem = l1, l2, problem
-        self.ridge = problem.per_weight(lambda rows: np.float32(l2) / rows.copies)
-
-    def __call__(self, weights: Floats, gradient: Floats | None = None) -> float:
-        """Its value. A given `gradient` is set to that of its L2 part."""
-        penalise = partial(vector.penalise, weights, self.ridge, self.l1, gradient)
-        return float(self._problem.sweep(penalise, 1)[0])
 
 
 def random_order(data: Dataset, seed: int) -> Offsets:

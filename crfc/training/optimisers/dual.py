@@ -25,7 +25,8 @@ from _crfc.kernels import Rule
 from _crfc.training import indexing
 from _crfc.training.residuals import Output
 from crfc._arrays import Floats, Offsets, ranges
-from crfc.training.objective.problem import Part, Penalty, Problem
+from crfc.training.objective.penalty import Penalty
+from crfc.training.objective.problem import Part, Problem
 from crfc.training.progress import Progress
 
 MAX_EPOCHS = 100
@@ -66,7 +67,7 @@ class Dual:
 
     @cached_property
     def unit_ridge(self) -> Floats:
-        return self.problem.per_weight(lambda rows: np.float32(1) / rows.copies)
+        return self.problem.per_weight(lambda part: np.float32(1) / part.parameters.copies)
 
     def slow_down(self, factor: float) -> None:
         """Frequent attributes that fire together overshoot as if each were more frequent."""
@@ -84,7 +85,7 @@ class Dual:
             sums += pull
 
         if max(strength, self.strength) > self.penalty.l2:
-            self.problem.in_cache(move, self.sums, self.pull, centre, self.unit_ridge)
+            self.problem.sweeps.in_cache(move, self.sums, self.pull, centre, self.unit_ridge)
         self.strength = strength
 
     def epoch(self, weights: Floats, number: int, damping: float) -> tuple[float, float]:

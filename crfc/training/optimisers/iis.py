@@ -10,7 +10,8 @@ from crfc._arrays import Doubles, Floats
 from crfc._parallel import Threads
 from crfc.errors import DataError, Error
 from crfc.training.data.dataset import Dataset
-from crfc.training.objective.problem import Penalty, Problem
+from crfc.training.objective.penalty import Penalty
+from crfc.training.objective.problem import Problem
 from crfc.training.optimisers.stopping import remaining_decrease
 from crfc.training.progress import Progress
 from crfc.training.settings import Settings
@@ -46,7 +47,7 @@ def sequence_totals(problem: Problem) -> Doubles:
 
     That is the best path's score when every weight is 1.
     """
-    ones = problem.per_weight(lambda rows: rows.copies)
+    ones = problem.per_weight(lambda part: part.parameters.copies)
     decoder = problem.decoder(ones, problem.transitions(ones))
     paths = np.frombuffer(decoder.viterbi(problem.batch), np.int32)
     return np.maximum(decoder.path_scores(problem.batch, paths), 1e-6)
@@ -69,7 +70,7 @@ class Scaling:
                 Rule.ITERATIVE_SCALING,
                 observed,
                 self.step,
-                ridge=np.float32(penalty.l2) / part.parameters.copies,
+                ridge=penalty.of_rows(part),
                 pace=1 / part.parameters.copies,
                 rate=PRECISION[problem.settings.accelerate],
                 totals=by_token if part.is_state or problem.batch.edge else by_chunk,
@@ -116,10 +117,10 @@ def train_iis(
         yield Progress("IIS", weights, objectives[-1], gap, "converged" if converged else None)
 
         is_plain = failures >= 2 or not is_accelerated
-        problem.in_cache(propose, weights, step, gains, move, trial)
+        problem.sweeps.in_cache(propose, weights, step, gains, move, trial)
         objective = scaling.evaluate(trial)
         failures = 0 if objective < objectives[-1] else failures + 1
-        problem.in_cache(adapt, step, scaling.step, gains)
+        problem.sweeps.in_cache(adapt, step, scaling.step, gains)
         if not failures:
             weights, trial = trial, weights
             objectives.append(objective)

@@ -13,7 +13,8 @@ import numpy as np
 from _crfc.training.residuals import Output
 from _crfc.training.vector import QuasiNewton
 from crfc._arrays import Doubles, Floats
-from crfc.training.objective.problem import Penalty, Problem
+from crfc.training.objective.penalty import Penalty
+from crfc.training.objective.problem import Problem
 from crfc.training.optimisers.dual import firm_strength, warm_start
 from crfc.training.optimisers.stopping import remaining_decrease
 from crfc.training.progress import Progress
@@ -100,7 +101,7 @@ def minimise(
     scale = problem.zeros()
     loss = problem.accumulate(weights, scale, Output.MAGNITUDE)
     yield Progress("L-BFGS", weights, loss + penalty(weights))
-    problem.in_cache(partial(precondition, l2), scale, ridge)
+    problem.sweeps.in_cache(partial(precondition, l2), scale, ridge)
     point, trial = (weights, problem.zeros()), (problem.zeros(), problem.zeros())
     objective = penalty(weights, point[1]) + problem.accumulate(*point)
     memory = np.empty((MEMORY, 2, problem.size), np.uint16)
@@ -110,7 +111,9 @@ def minimise(
 
     while True:
         state = QuasiNewton(point, trial, scale, ridge, l1, memory)
-        sums = problem.sweep(partial(state.measure, history.slots, slot), 2 + 4 * history.slots)
+        sums = problem.sweeps.total(
+            partial(state.measure, history.slots, slot), 2 + 4 * history.slots
+        )
         products = sums[2:].reshape(-1, 4)
         if slot >= 0:
             history.add(slot, products)
@@ -124,7 +127,9 @@ def minimise(
         # The first step has no curvature to go by, and aims at a small decrease.
         mix = history.direction(products, min(0.02, 0.1 * objective / sums[0]))
         for _ in range(MAX_TRIALS):
-            slope, trial_penalty = problem.sweep(partial(state.advance, mix.astype(np.float32)), 2)
+            slope, trial_penalty = problem.sweeps.total(
+                partial(state.advance, mix.astype(np.float32)), 2
+            )
             rise = math.inf
             if slope < 0:
                 rise = float(trial_penalty) + problem.accumulate(*trial) - objective

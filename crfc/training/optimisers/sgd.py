@@ -9,7 +9,8 @@ import numpy as np
 from _crfc.kernels import Rule
 from _crfc.training.residuals import Output
 from crfc._arrays import Floats
-from crfc.training.objective.problem import Penalty, Problem
+from crfc.training.objective.penalty import Penalty
+from crfc.training.objective.problem import Problem
 from crfc.training.optimisers.stopping import remaining_decrease
 from crfc.training.progress import Progress
 
@@ -27,7 +28,7 @@ def train_sgd(
     moments, average = (problem.zeros(), problem.zeros()) if settings.average else (None, weights)
     per_row: list[dict[str, Any]] = [
         {
-            "ridge": np.float32(penalty.l2) / part.parameters.copies,
+            "ridge": penalty.of_rows(part),
             "pace": 1 / np.maximum(part.transposed.occurrences(part.parameters.layout.rows), 1),
         }
         for part in problem.parts
