@@ -7,10 +7,9 @@ child.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from numbers import Integral
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from crfc.errors import Error
+from crfc._options import checked
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -31,9 +30,8 @@ class Threads:
     """`count` threads, or one per core for None. A single thread is the caller's own."""
 
     def __init__(self, count: int | None) -> None:
-        if count is not None and not (isinstance(count, Integral) and 1 <= count <= MAX_THREADS):
-            raise Error(f"threads must be a whole number from 1 to {MAX_THREADS}, not {count!r}")
-        self.count = available_cores() if count is None else int(count)
+        count = available_cores() if count is None else count
+        self.count: int = checked("threads", count, (int, 1, MAX_THREADS))
         if self.count > 1:
             from concurrent.futures import ThreadPoolExecutor  # 10 ms that one thread can save
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from crfc._options import checked
 from crfc._parallel import Threads
 from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
@@ -22,7 +23,7 @@ from crfc.training.gradient_check import GradientCheck, check
 from crfc.training.layers import Layers, problems_of
 from crfc.training.plan import Plan
 from crfc.training.run import Callback
-from crfc.training.settings import Settings, checked
+from crfc.training.settings import Settings
 from crfc.training.tuning import DEFAULT_FOLDS, Trial, grid, search
 
 

@@ -9,6 +9,8 @@ from _crfc.buffer import Buffer
 from _crfc.entities.spans import SPAN, paint
 from crfc._arrays import Array, Flags, Ids, Offsets
 
+WORD = "word"  # the label of a word, as an entity
+
 
 class Entity(NamedTuple):
     """A labelled span: code points in raw text, otherwise token indices. The end is exclusive."""
@@ -42,10 +44,13 @@ class Spans(NamedTuple):
         spans = cls.joined(
             spans._replace(types=renumbering(own, names)[spans.types]) for spans, own in listed
         )
-        if len(listed) > 1:
-            spans = spans.take(np.lexsort(spans[::-1]))
-            spans = spans.take(np.flatnonzero(np.diff(spans, prepend=-1).any(axis=0)))
-        return spans, names
+        return spans.take(spans.distinct()) if len(listed) > 1 else spans, names
+
+    def distinct(self) -> Offsets:
+        """The index of the first of each set of equal spans, by start, end and type."""
+        order = np.lexsort(self[::-1])
+        first: Offsets = order[np.diff(self.take(order), prepend=-1).any(axis=0)]
+        return first
 
     def take(self, chosen: Array) -> "Spans":
         return Spans(self.starts[chosen], self.ends[chosen], self.types[chosen])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import crfc
-from crfc.corpus.text import whole_sequences
+from crfc.corpus.rows import GAP, whole_rows
 
 CLEAN = "He PRP B-NP\n# # O\n\n肺 NN B-NP\n"
 SEQUENCES = [[("He", "PRP"), ("#", "#")], [("肺", "NN")]]
@@ -100,7 +100,9 @@ def test_blocks_never_cut_a_sequence():
     text = "".join(random.choice(["a O\n", "b O\n", "\n", " \n"], 400))
     for _ in range(20):
         cuts = [0, *sorted(random.integers(len(text), size=60)), len(text)]
-        blocks = list(whole_sequences(text[a:b] for a, b in itertools.pairwise(cuts)))
+        blocks = [
+            rows for _, rows in whole_rows((text[a:b] for a, b in itertools.pairwise(cuts)), GAP)
+        ]
         assert "".join(blocks) == text
         assert len(blocks) > 5
         assert all(not block.split("\n")[-2].strip() for block in blocks)

@@ -9,9 +9,9 @@ from support import ROOT
 # Of the parts that share a line, each may import only those before it. docs/architecture.md
 # describes them.
 ORDERS = {
-    "crfc": "_arrays errors _parallel spans schemes corpus features model inference lattice storage"
-    " importers evaluation compaction training batch tagger api pycrfsuite sklearn spark torch"
-    " __init__ cli __main__",
+    "crfc": "_arrays errors _options _parallel spans schemes corpus features model"
+    " inference lattice storage importers evaluation compaction training batch tagger api"
+    " pycrfsuite sklearn spark torch __init__ cli __main__",
     "crfc.training": "__init__ settings progress data objective optimisers transfer run plan layers"
     " tuning gradient_check",
     "_crfc": "__init__ simd buffer hashing table kernels isa text features scores entities training"

@@ -12,7 +12,7 @@ from crfc._arrays import Flags
 from crfc._parallel import Threads
 from crfc.batch import arrow_inputs
 from crfc.batch.bad_rows import check_handler, halved, handled, limit, outcomes
-from crfc.batch.flat import Found, Kind, find
+from crfc.batch.flat import Kind, Results, find
 from crfc.batch.streams import PART_SIZE, ROW_SIZE
 from crfc.errors import DataError, placed
 from crfc.inference.engine import Inference
@@ -20,16 +20,16 @@ from crfc.inference.engine import Inference
 ARROW_PART_SIZE = 4 * PART_SIZE  # as each of Arrow's calls costs microseconds
 
 
-class Rows(NamedTuple):
+class Slice(NamedTuple):
     """Consecutive rows of a column: Arrow's, or a pandas Series that Arrow could not take whole."""
 
     first: int
     values: Any
 
-    def halves(self) -> "list[Rows]":
+    def halves(self) -> "list[Slice]":
         values = getattr(self.values, "iloc", self.values)
         return [
-            Rows(self.first + half.start, values[half.start : half.stop])
+            Slice(self.first + half.start, values[half.start : half.stop])
             for half in halved(range(len(self.values)))
         ]
 
@@ -48,14 +48,14 @@ def tag_column(
     longest, keep_going = limit("max_length", max_length), on_error is not None
     null = pa.nulls(1, type_of(inference, kind, layer))
 
-    def attempt(rows: Rows) -> pa.Array:
+    def attempt(rows: Slice) -> pa.Array:
         sequences, is_null = arrow_inputs.unpack(
             inference, arrow_inputs.as_column(rows.values), longest
         )
         return to_arrow(find(inference, inference.encode(sequences, None), kind, layer), is_null)
 
-    def work(part: Rows) -> list[tuple[Rows, Any]]:
-        return list(outcomes(attempt, part, Rows.halves, keep_going))
+    def work(part: Slice) -> list[tuple[Slice, Any]]:
+        return list(outcomes(attempt, part, Slice.halves, keep_going))
 
     chunks = []
     with Threads(threads) as pool:
@@ -68,18 +68,18 @@ def tag_column(
     return pa.chunked_array(chunks, null.type)
 
 
-def parts_of(inference: Inference, values: Any) -> Iterator[Rows]:
+def parts_of(inference: Inference, values: Any) -> Iterator[Slice]:
     try:
         column = arrow_inputs.as_column(values)
     except DataError:  # Python objects, of which some are at fault
         if getattr(values, "ndim", 0) != 1 or not hasattr(values, "iloc"):
             raise
         for start in range(0, len(values), 256):
-            yield Rows(start, values.iloc[start : start + 256])
+            yield Slice(start, values.iloc[start : start + 256])
         return
     arrow_inputs.check_type(inference, column.type)
     for start, stop in cuts(column):
-        yield Rows(start, column[start:stop])
+        yield Slice(start, column[start:stop])
 
 
 def cuts(column: pa.ChunkedArray) -> Iterator[tuple[int, int]]:
@@ -89,7 +89,7 @@ def cuts(column: pa.ChunkedArray) -> Iterator[tuple[int, int]]:
     return pairwise([*starts.tolist(), len(column)])
 
 
-def to_arrow(found: Found, is_null: Flags) -> pa.Array:
+def to_arrow(found: Results, is_null: Flags) -> pa.Array:
     labels = strings_of(found.names).take(found.labels.T.ravel())
     if (layers := len(found.labels)) > 1:
         labels = pa.ListArray.from_arrays(np.arange(0, len(labels) + 1, layers, dtype="i4"), labels)

@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from numbers import Integral
 from typing import Any, TypeVar
 
+from crfc._options import COUNT, checked
 from crfc.errors import DataError, Error
 
 MAX_LENGTH = 500_000  # of a row, whose lattice takes about 20 bytes for each token and label
@@ -56,9 +56,7 @@ def check_handler(on_error: object) -> None:
 
 
 def limit(name: str, value: int | None) -> int:
-    if value is not None and not (isinstance(value, Integral) and value >= 1):
-        raise Error(f"{name} must be a whole number above 0, not {value!r}")
-    return sys.maxsize if value is None else int(value)
+    return sys.maxsize if value is None else int(checked(name, value, COUNT))
 
 
 def check_length(length: int, longest: int) -> None:

@@ -15,7 +15,7 @@ from crfc.inference.engine import Encoded, Inference, Sequences
 Kind = Literal["labels", "tokens", "entities"]
 
 
-class Found(NamedTuple):
+class Results(NamedTuple):
     """Sequence s has the items offsets[s] to offsets[s + 1]."""
 
     offsets: Offsets
@@ -35,7 +35,7 @@ def packed(strings: Sequences) -> Cells:
     return pack_rows([strings], 1, True)
 
 
-def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None = None) -> Found:
+def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None = None) -> Results:
     """What `entities` would give, or `tag` in one layer or, for None, in each."""
     batch, tokenised = encoded.batch, encoded.tokenised
     offsets = np.frombuffer(batch.offsets, np.int64)
@@ -46,7 +46,7 @@ def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None =
             names = list(inference.layer(layer).spellings)
             labels = np.frombuffer(inference.path(encoded, layer), np.int32)[None]
         texts = tokens_of(inference, encoded) if kind == "tokens" else None
-        return Found(offsets, packed(names), labels, texts)
+        return Results(offsets, packed(names), labels, texts)
 
     spans = np.frombuffer(inference.spans(encoded), SPAN)
     starts, ends, types, probabilities = (spans[name].copy() for name in SPAN.names or ())
@@ -60,7 +60,7 @@ def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None =
         texts = records.join_tokens(tokens, starts, ends, joiner)
         shifts = offsets[:-1].repeat(np.diff(bounds))
         starts, ends = starts - shifts, ends - shifts
-    return Found(
+    return Results(
         bounds, packed(inference.type_names), types[None], texts, starts, ends, probabilities
     )
 

@@ -9,20 +9,20 @@ from importlib import import_module
 from crfc import Error, __version__
 from crfc.cli import output
 
-# The module, which is imported only if needed, and what follows `configure` and `run` in it.
+# Each has a module in commands/, which is imported only if needed.
 COMMANDS = {
-    "train": ("train", "_train", "train a model"),
-    "tag": ("tag", "", "label a file"),
-    "eval": ("evaluate", "", "score a model on labelled data"),
-    "tune": ("train", "_tune", "search for l1 and l2, and train with the best"),
-    "gradient": ("train", "_gradient", "check the gradient numerically"),
-    "adjust": ("models", "_adjust", "add terms, rules or a bias to a model"),
-    "inspect": ("inspect", "", "show a model's settings and strongest weights"),
-    "expand": ("inspect", "_expand", "show a template's output at a token"),
-    "check": ("check", "", "count what labelled data holds, and list its problems"),
-    "convert": ("convert", "", "write data or a model in another form"),
-    "crf_learn": ("crfpp", "_learn", "train with CRF++'s flags and files"),
-    "crf_test": ("crfpp", "_test", "tag with CRF++'s flags and output"),
+    "train": "train a model",
+    "tag": "label a file",
+    "eval": "score a model on labelled data",
+    "tune": "search for l1 and l2, and train with the best",
+    "gradient": "check the gradient numerically",
+    "adjust": "add terms, rules or a bias to a model",
+    "inspect": "show a model's settings and strongest weights",
+    "expand": "show a template's output at a token",
+    "check": "count what labelled data holds, and list its problems",
+    "convert": "write data or a model in another form",
+    "crf_learn": "train with CRF++'s flags and files",
+    "crf_test": "tag with CRF++'s flags and output",
 }
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
@@ -33,12 +33,12 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"crfc {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, (module, suffix, summary) in COMMANDS.items():
+    for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name in arguments[:1]:
-            members = vars(import_module(f"{__name__}.{module}"))
-            members[f"configure{suffix}"](command)
-            command.set_defaults(run=members[f"run{suffix}"])
+            module = import_module(f"{__name__}.commands.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
             # Only a command's own parser can take options between two file names.
             return command.parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments)

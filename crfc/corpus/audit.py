@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crfc.corpus.annotations.alignment import Span
+from crfc.corpus.annotations.alignment import described
 from crfc.corpus.corpus import Corpus, labellings_of
 from crfc.corpus.entities import entities_of, has_entities, place_of
 from crfc.corpus.findings import Findings, shown
@@ -93,10 +93,6 @@ def check_overlaps(
                         findings.warn(kind.replace("_", " "), place_of(corpus, index), message)
             still_open.append(entity)
     return counts
-
-
-def described(entity: Entity) -> str:
-    return f"{Span(*entity[:3])} ({shown(entity.text)})"
 
 
 def check_consistency(corpus: Corpus, entities: list[list[Entity]], findings: Findings) -> None:

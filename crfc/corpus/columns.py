@@ -11,7 +11,8 @@ from _crfc.buffer import Buffer
 from _crfc.text import columns
 from _crfc.text.cells import Cells, pack_rows
 from crfc._arrays import Ids
-from crfc.corpus.text import OVERLONG, numbered, utf8
+from crfc.corpus.rows import OVERLONG
+from crfc.corpus.text import utf8
 from crfc.errors import DataError
 
 JOINED_FILE = re.compile(r"^\ufeff(?![ \t\n])", re.MULTILINE)  # its byte order mark
@@ -56,12 +57,12 @@ class Block:
         return int(str(choice)) % self.columns
 
 
-def blocks(texts: Iterable[str], source: str) -> Iterator[Block]:
-    """The blocks of consecutive texts, each of whole sequences and whole lines."""
-    return numbered_blocks(numbered(texts), source, defining_row)
+def block_of(text: str, source: str) -> Block:
+    """A whole file."""
+    return next(blocks([(1, text + "\n")], source, defining_row))
 
 
-def numbered_blocks(
+def blocks(
     texts: Iterable[tuple[int, str]], source: str, choose: Callable[[str], re.Match[str] | None]
 ) -> Iterator[Block]:
     """All rows must be as wide as the first that `choose` finds."""

@@ -6,11 +6,10 @@ from numbers import Integral
 import numpy as np
 
 from crfc.corpus.annotations.alignment import text_of
-from crfc.corpus.annotations.words import WORD
 from crfc.corpus.corpus import Corpus, given_labels, inputs_of, labellings_of
 from crfc.corpus.labels import Labelling
 from crfc.schemes import Tagset
-from crfc.spans import Entity, Spans
+from crfc.spans import WORD, Entity, Spans
 
 
 def has_entities(corpus: Corpus) -> bool:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 
+from crfc._options import checked
 from crfc.corpus.columns import FIELD
 from crfc.corpus.text import Path
 from crfc.schemes import Tagset
@@ -68,3 +69,14 @@ def sample_rows(text: str) -> list[list[str]]:
 
 def has_sequences_of_rows(text: str) -> bool:
     return bool(ROWS_THEN_GAP.search(text, 0, SAMPLE_SIZE))
+
+
+FORMATS = ("columns", "conllu", "json", "jsonl", "brat", "tagged", "segmented", "text", "crfsuite")
+TASKS = ("pos", "segment")
+
+
+def declared(path: Path, format: str | None) -> str | None:
+    """The format that the user or the file's name states."""
+    if format is None:
+        return by_name(path)
+    return str(checked("format", format, FORMATS)).replace("jsonl", "json")

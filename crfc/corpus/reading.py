@@ -2,32 +2,25 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from _crfc.text.cells import Cells
-from crfc.corpus import columns, conllu, formats, items
+from crfc._options import checked
+from crfc.corpus import formats, items
 from crfc.corpus.annotations import brat, exports, words
 from crfc.corpus.annotations.units import OFFSETS
-from crfc.corpus.annotations.values import lines
-from crfc.corpus.corpus import Corpus, LabelColumns, Tokens, inputs_of
+from crfc.corpus.corpus import Corpus, Tokens, inputs_of
 from crfc.corpus.findings import BAD_SPANS, Findings
-from crfc.corpus.labels import Labelling
-from crfc.corpus.salvage import salvage
-from crfc.corpus.text import Path, name_of, read_text, utf8
+from crfc.corpus.formats import TASKS, declared
+from crfc.corpus.tables import LabelColumn, present, read_table
+from crfc.corpus.text import Path, lines_of, name_of, read_text
 from crfc.errors import DataError, Error
 
-FORMATS = ("columns", "conllu", "json", "jsonl", "brat", "tagged", "segmented", "text", "crfsuite")
-TASKS = ("pos", "segment")
 NAME_THE_FORMAT = (
     "pass --format segmented if each line is a sentence with spaces between its words, or "
     "--format columns if each is a token and its label (format= in Python)"
 )
 
 Data = Corpus | Path | Iterable[Tokens]
-LabelColumn = int | str | Sequence[int | str] | None
 
 
 def read(
@@ -65,7 +58,7 @@ def read(
     offsets
         "code-points" or "utf-16", where no quoted text shows what the offsets count.
     """
-    findings = Findings(choice("bad_spans", bad_spans, BAD_SPANS))
+    findings = Findings(checked("bad_spans", bad_spans, BAD_SPANS))
     corpus = read_with(findings, path, format, encoding, label_column, task, annotator, offsets)
     corpus.notes = findings.notes()
     return corpus
@@ -74,19 +67,19 @@ def read(
 def read_with(
     findings: Findings,
     path: Path,
-    format: str | None,
-    encoding: str,
-    label_column: LabelColumn,
-    task: str | None,
-    annotator: str | int | None,
-    offsets: str | None,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    label_column: LabelColumn = "auto",
+    task: str | None = None,
+    annotator: str | int | None = None,
+    offsets: str | None = None,
     usual: str | None = None,
 ) -> Corpus:
     """`read`, reporting to `findings`. `usual` is where a model's training file had labels."""
-    segment = task is not None and choice("task", task, TASKS) == "segment"
-    offsets = None if offsets is None else choice("offsets", offsets, OFFSETS)
+    segment = task is not None and checked("task", task, TASKS) == "segment"
+    offsets = None if offsets is None else checked("offsets", offsets, OFFSETS)
     source, format, labelled = name_of(path), declared(path, format), label_column is not None
-    text = "" if format == "brat" else "".join(read_text(path, encoding))
+    text = "" if format == "brat" else read_text(path, encoding)
     if format is None:
         format = formats.by_content(text)
         if format == "columns" and labelled and formats.may_be_segmented(text):
@@ -104,7 +97,7 @@ def read_with(
             text, source, findings, labelled=labelled, annotator=annotator, offsets=offsets
         )
     if format == "text":
-        texts = list(lines([text]))
+        texts = lines_of(text)
         places = [f"{source}, line {number + 1}" for number in range(len(texts))]
         return Corpus(texts, None, source, places=places)
     if format == "brat":
@@ -118,12 +111,6 @@ def read_with(
     return corpus if labelled else Corpus(inputs_of(corpus), None, source, places=corpus.places)
 
 
-def present(numbers: str, text: str, source: str) -> str:
-    """Those of a model's label columns that a file has. Its entities may nest less deeply."""
-    (block,) = columns.blocks([text + "\n"], source)
-    return ",".join(n for n in numbers.split(",") if int(n) < block.columns) or numbers
-
-
 def doubt(text: str, source: str, label_column: LabelColumn) -> DataError:
     """Names the first bad row if there is one, as this may be a damaged column file."""
     try:
@@ -131,68 +118,6 @@ def doubt(text: str, source: str, label_column: LabelColumn) -> DataError:
     except DataError as error:
         return DataError(f"{error}; {NAME_THE_FORMAT}")
     return DataError(f"{source} could be columns or segmented text; {NAME_THE_FORMAT}")
-
-
-def read_table(
-    text: str, source: str, format: str, label_column: LabelColumn, findings: Findings
-) -> Corpus:
-    text, fields, places = text + "\n", None, None
-    if format == "conllu":
-        fields = conllu.label_fields("UPOS" if label_column in ("auto", None) else label_column)
-    else:
-        (block,) = columns.blocks([text], source)
-
-    def parse(rows: str, first_line: int) -> Cells:
-        if fields:
-            return conllu.Block(utf8(rows), source, first_line, fields).parse()
-        return replace(block, text=rows, first_line=first_line).parse()[0]
-
-    if findings.keep_going:
-        text, places = salvage(text, source, parse, findings)
-    cells = parse(text, 1)
-    if places and len(places) != cells.sequences:  # a CoNLL-U sentence can be all comments
-        places = None
-    if fields:
-        chosen = [1]
-        if label_column is None:
-            return Corpus(without_column(cells, chosen), None, source)
-    else:
-        if label_column is None or not cells.tokens:
-            return Corpus(cells, None if label_column is None else [], source)
-        chosen = label_indices(block, -1 if label_column == "auto" else label_column)
-        fields = None if chosen == [cells.columns - 1] else ",".join(map(str, chosen))
-    labels = LabelColumns(tuple(Labelling.of_column(cells, column) for column in chosen))
-    return Corpus(without_column(cells, chosen), labels, source, fields, places)
-
-
-def label_indices(block: columns.Block, choice: LabelColumn) -> list[int]:
-    """From a number, a list of them, or text such as "2,3"."""
-    items = choice if isinstance(choice, list | tuple | range) else [choice]
-    items = choice.replace(" ", "").split(",") if isinstance(choice, str) else items
-    chosen = [block.label_index(item) for item in items]
-    if not 0 < len(set(chosen)) == len(chosen) < block.columns:
-        raise DataError(
-            f"{block.source} cannot have the label columns {choice!r}: name each once, and leave "
-            "a column for the tokens"
-        )
-    return chosen
-
-
-def declared(path: Path, format: str | None) -> str | None:
-    """The format that the user or the file's name states."""
-    if format is None:
-        return formats.by_name(path)
-    return choice("format", format, FORMATS).replace("jsonl", "json")
-
-
-def choice(option: str, value: object, choices: Sequence[str]) -> str:
-    if str(value).lower() not in choices:
-        raise Error(f"unknown {option} {value!r}; choose from {', '.join(choices)}")
-    return str(value).lower()
-
-
-def without_column(cells: Cells, column: int | list[int]) -> Cells:
-    return cells.select(np.arange(cells.sequences), np.delete(np.arange(cells.columns), column))
 
 
 def as_corpus(
@@ -209,7 +134,7 @@ def as_corpus(
         if isinstance(data, Corpus):
             return data
         findings = Findings(bad_spans)
-        corpus = read_with(findings, data, None, "utf-8", "auto", task, None, None, label_fields)
+        corpus = read_with(findings, data, task=task, usual=label_fields)
         corpus.notes = findings.notes()
         return corpus
     if labels is not None:

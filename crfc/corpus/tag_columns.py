@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from crfc._arrays import Offsets
-from crfc.corpus.annotations.alignment import in_order
-from crfc.corpus.audit import described
+from crfc.corpus.annotations.alignment import described
 from crfc.corpus.findings import Findings
+from crfc.corpus.token_spans import Annotations
+from crfc.corpus.tokens import Tokenised
 from crfc.errors import DataError
 from crfc.schemes import Tagset, span_labels
-from crfc.spans import Entity, Spans
+from crfc.spans import Spans, outermost
 
 # For each name, the scheme and its letters for outside, begin, inside, end and single.
 SCHEMES = {
@@ -24,66 +25,65 @@ SCHEMES = {
 }
 OVERLAPS = ("error", "layers", "outermost")
 
-Layer = list[list[Entity]]  # for each sequence, entities that do not overlap
 Spelling = Callable[[str, str], str]  # from a role's letter and a type to a label
 
 
+def layers_of(
+    entities: Annotations,
+    offsets: Offsets,
+    tokenised: Tokenised | None,
+    overlaps: str,
+    findings: Findings,
+) -> list[Spans]:
+    """Each layer takes all that it can of what the earlier ones left, the outermost first."""
+    spans, rest = on_tokens(entities, offsets, tokenised, findings)
+    layers: list[Offsets] = []
+    while not layers or (len(rest) and overlaps == "layers"):
+        is_taken = outermost(spans.take(rest))
+        layers.append(rest[is_taken])
+        rest = rest[~is_taken]
+    held = layers[0][np.searchsorted(spans.ends[layers[0]], spans.starts[rest], "right")]
+    for k, other in zip(rest, held, strict=True):
+        cause = f"{described(entities.entity(k))} overlaps {described(entities.entity(other))}"
+        if overlaps == "error":
+            raise DataError(
+                f"{entities.place(k)}: {cause}, which one column cannot hold; pass --overlaps "
+                "layers for a label column per layer, or outermost to drop the others"
+            )
+        findings.warn("overlap", entities.place(k), cause)
+    return list(map(spans.take, layers))
+
+
 def on_tokens(
-    entities: list[Entity], starts: Offsets, ends: Offsets, place: str, findings: Findings
-) -> list[Entity]:
-    """Move a text's entities from code points to the tokens with these starts and ends."""
-    firsts = np.searchsorted(ends, [entity.start for entity in entities], "right").tolist()
-    lasts = np.searchsorted(starts, [entity.end for entity in entities], "left").tolist()
-    moved = {}
-    for entity, first, last in zip(entities, firsts, lasts, strict=True):
-        if first >= last or (starts[first], ends[last - 1]) != entity[:2]:
-            cause = f"{described(entity)} does not start and end with a token"
-            if first >= last or findings.bad_spans != "snap":
-                hint = f"{cause}, as it would with --tokens characters"
-                findings.bad_span("misaligned", place, hint, can_snap=first < last)
-                continue
-            findings.warn("snapped", place, f"{cause}; moved to whole tokens")
-        if (first, last, entity.label) in moved:
-            findings.warn("duplicate", place, f"{described(entity)} became another span")
-        moved[first, last, entity.label] = entity._replace(start=first, end=last)
-    return in_order(list(moved.values()))
+    entities: Annotations, offsets: Offsets, tokenised: Tokenised | None, findings: Findings
+) -> tuple[Spans, Offsets]:
+    """A span for each entity, and those to keep, in order."""
+    spans, is_kept = entities.snapped(offsets, tokenised)
+    for k in np.flatnonzero(~is_kept).tolist():
+        cause = f"{described(entities.entity(k))} does not start and end with a token"
+        can_snap = spans.starts[k] < spans.ends[k]
+        is_kept[k] = can_snap and findings.bad_spans == "snap"
+        if is_kept[k]:
+            findings.warn("snapped", entities.place(k), f"{cause}; moved to whole tokens")
+        else:
+            hint = f"{cause}, as it would with --tokens characters"
+            findings.bad_span("misaligned", entities.place(k), hint, bool(can_snap))
+    kept = np.flatnonzero(is_kept)
+    distinct = kept[spans.take(kept).distinct()]
+    for k in np.setdiff1d(kept, distinct).tolist():
+        cause = f"{described(entities.entity(k))} became another span"
+        findings.warn("duplicate", entities.place(k), cause)
+    return spans, distinct
 
 
-def layers_of(entities: Layer, places: list[str], overlaps: str, findings: Findings) -> list[Layer]:
-    """Each entity goes in the first layer that has room, so the outermost come first."""
-    layers: list[Layer] = [[[] for _ in entities]]
-    for index, row in enumerate(entities):
-        for entity in row:
-            for layer in layers:
-                if not layer[index] or layer[index][-1].end <= entity.start:
-                    layer[index].append(entity)
-                    break
-            else:
-                cause = f"{described(entity)} overlaps {described(layers[0][index][-1])}"
-                if overlaps == "error":
-                    raise DataError(
-                        f"{places[index]}: {cause}, which one column cannot hold; pass --overlaps "
-                        "layers for a label column per layer, or outermost to drop the others"
-                    )
-                if overlaps == "outermost":
-                    findings.warn("overlap", places[index], cause)
-                else:
-                    layers.append([[] for _ in entities])
-                    layers[-1][index].append(entity)
-    return layers
-
-
-def tags_of(layer: Layer, offsets: Offsets, scheme: str, spell: Spelling) -> list[str]:
+def tags_of(
+    spans: Spans, type_names: tuple[str, ...], offsets: Offsets, scheme: str, spell: Spelling
+) -> list[str]:
     """A tag for each token of all the sequences."""
     name, letters = SCHEMES[scheme]
-    flat = [entity for row in layer for entity in row]
-    numbers = {label: n for n, label in enumerate(dict.fromkeys(entity.label for entity in flat))}
-    shift = np.repeat(offsets[:-1], np.array(list(map(len, layer)), np.int64))
-    starts, ends = np.array([entity[:2] for entity in flat], np.int64).reshape(-1, 2).T + shift
-    types = np.array([numbers[entity.label] for entity in flat], np.int32)
-    by_role = np.arange(len(numbers) * len(letters), dtype=np.int32).reshape(-1, len(letters))
-    ids = Spans(starts, ends, types).paint(offsets, span_labels(by_role, name), 0)
-    names = ["O", *[spell(letter, label) for label in numbers for letter in letters][1:]]
+    by_role = np.arange(len(type_names) * len(letters), dtype=np.int32).reshape(-1, len(letters))
+    ids = spans.paint(offsets, span_labels(by_role, name), 0)
+    names = ["O", *[spell(letter, label) for label in type_names for letter in letters][1:]]
     tags: list[str] = np.array(names, object)[ids].tolist()
     return tags
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from crfc._arrays import Ids, Offsets
+from crfc._arrays import Flags, Ids, Offsets
+from crfc.corpus.annotations.alignment import text_of
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.entities import place_of
 from crfc.corpus.tokens import Tokenised
@@ -53,13 +54,19 @@ class Annotations(NamedTuple):
         table = table[:, np.diff(table, prepend=-1).any(axis=0)]
         return cls(corpus, table[0], table[1], table[2], table[3].astype(np.int32), type_names)
 
-    def token_spans(
-        self, offsets: Offsets, tokenised: Tokenised | None, bad_spans: str
-    ) -> tuple[Spans, int]:
-        """The spans, and how many entities did not line up with the tokens."""
+    def entity(self, k: int) -> Entity:
+        start, end = int(self.starts[k]), int(self.ends[k])
+        text = text_of(self.corpus.sequences[self.sequences[k]], start, end)
+        return Entity(start, end, self.type_names[self.types[k]], text)
+
+    def place(self, k: int) -> str:
+        return place_of(self.corpus, self.sequences[k])
+
+    def snapped(self, offsets: Offsets, tokenised: Tokenised | None) -> tuple[Spans, Flags]:
+        """The tokens that each entity touches, which may be none, and whether it fits them."""
         first = offsets[self.sequences]
         if tokenised is None or tokenised.places is None:
-            return Spans(first + self.starts, first + self.ends, self.types), 0
+            return Spans(first + self.starts, first + self.ends, self.types), first >= 0
         # Put the texts on one axis, so that one search serves them all.
         size = max(map(len, self.corpus.sequences)) + 1
         shifts = (np.arange(len(offsets) - 1) * size).repeat(np.diff(offsets))
@@ -68,18 +75,23 @@ class Annotations(NamedTuple):
         left, right = self.starts + self.sequences * size, self.ends + self.sequences * size
         starts = np.searchsorted(token_ends[:-1], left, "right")
         ends = np.searchsorted(token_starts, right)
-        is_bad = (starts >= ends) | (token_starts[starts] < left) | (token_ends[ends - 1] > right)
-        if is_bad.any() and bad_spans == "error":
-            k = int(is_bad.argmax())
-            text = self.corpus.sequences[self.sequences[k]][self.starts[k] : self.ends[k]]
+        fits = (starts < ends) & (token_starts[starts] >= left) & (token_ends[ends - 1] <= right)
+        return Spans(starts, ends, self.types), fits
+
+    def token_spans(
+        self, offsets: Offsets, tokenised: Tokenised | None, bad_spans: str
+    ) -> tuple[Spans, int]:
+        """The distinct spans, and how many entities did not line up with the tokens."""
+        spans, fits = self.snapped(offsets, tokenised)
+        if (misaligned := int(np.count_nonzero(~fits))) and bad_spans == "error":
+            start, end, _, text, _ = self.entity(k := int(fits.argmin()))
             raise DataError(
-                f"{place_of(self.corpus, self.sequences[k])}: the entity {text!r} at "
-                f"{self.starts[k]}-{self.ends[k]} starts or ends inside a word, or has none "
-                f"({np.count_nonzero(is_bad):,} such in all); use --bad-spans snap or skip, or "
+                f"{self.place(k)}: the entity {text!r} at {start}-{end} starts or ends inside a "
+                f"word, or has none ({misaligned:,} such in all); use --bad-spans snap or skip, or "
                 "--tokeniser characters"
             )
-        kept = starts < ends if bad_spans == "snap" else ~is_bad
-        return Spans(starts[kept], ends[kept], self.types[kept]), int(np.count_nonzero(is_bad))
+        spans = spans.take(spans.starts < spans.ends if bad_spans == "snap" else fits)
+        return spans.take(spans.distinct()), misaligned
 
 
 def are_sound(entities: list[Any], sequences: list[Any]) -> bool:

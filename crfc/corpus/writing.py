@@ -6,12 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from crfc.corpus.annotations.alignment import Rows
-from crfc.corpus.annotations.words import WORD
-from crfc.corpus.audit import described
+from crfc.corpus.annotations.alignment import TokenRows, described
 from crfc.corpus.findings import Findings, shown
 from crfc.errors import DataError
-from crfc.spans import Entity
+from crfc.spans import WORD, Entity
 
 UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
 BREAKS_ROW = re.compile(r"[ \t\r\n]")
@@ -19,7 +17,7 @@ LINE = re.compile(r"[^\r\n]+")
 USE_JSON = "use --to jsonl, which holds anything"
 
 
-def json_line(sequence: str | Rows, labels: list[Any] | None, spans: bool) -> bytes:
+def json_line(sequence: str | TokenRows, labels: list[Any] | None, spans: bool) -> bytes:
     record: dict[str, Any] = {"text": sequence}
     if not isinstance(sequence, str):
         tokens, *others = list(zip(*sequence, strict=True)) or [()]
@@ -78,7 +76,7 @@ def standoff_lines(entities: list[Entity], place: str) -> Iterator[str]:
         yield f"T{number}\t{entity.label} {offsets}\t{quote}\n"
 
 
-def as_text(rows: Rows, entities: list[Entity], space: str) -> tuple[str, list[Entity]]:
+def as_text(rows: TokenRows, entities: list[Entity], space: str) -> tuple[str, list[Entity]]:
     """Join tokens, and move their entities to code points."""
     tokens = [row[0] for row in rows]
     text = space.join(tokens)

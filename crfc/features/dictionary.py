@@ -127,7 +127,7 @@ def read_terms(name: str, source: Path | Iterable[str]) -> list[str]:
     if isinstance(source, str | os.PathLike):
         where = os.fspath(source)
         try:
-            lines = "".join(read_text(source, "utf-8")).split("\n")
+            lines = read_text(source).split("\n")
         except DataError as error:
             raise DataError(f"{str(error).partition(';')[0]}; save term lists as UTF-8") from None
         items = [line.strip().partition("\t")[0] for line in lines]

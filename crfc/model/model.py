@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from _crfc.hashing import key_of
-from crfc.corpus.annotations.words import WORD
 from crfc.errors import DataError
 from crfc.features.context import Context
 from crfc.features.dictionary import Dictionary
@@ -17,6 +16,7 @@ from crfc.features.forcing import Forcing
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import Layer
 from crfc.schemes import Tagset
+from crfc.spans import WORD
 
 MAX_LAYERS = 16
 

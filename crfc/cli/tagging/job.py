@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 
 from crfc.batch.bad_rows import MAX_LENGTH, limit
 from crfc.batch.unknown import count_unknown
-from crfc.corpus.text import OVERLONG, check_decoded, name_of
+from crfc.corpus.rows import OVERLONG
+from crfc.corpus.text import check_decoded, name_of
 from crfc.errors import DataError, placed
 from crfc.inference.engine import Encoded, Inference
 

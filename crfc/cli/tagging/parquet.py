@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crfc.batch import arrow_inputs
-from crfc.batch.arrow import Rows, cuts
+from crfc.batch.arrow import Slice, cuts
 from crfc.batch.flat import packed
 from crfc.cli.tagging.job import Piece
 from crfc.cli.tagging.records import NO_PREDICTION, Records
@@ -20,8 +20,8 @@ READ_BYTES = 1 << 20
 GROUP_BYTES = 1 << 23
 
 
-class Parquet(Records[Rows]):
-    def blocks(self, pieces: Iterable[str]) -> Iterator[Rows]:
+class Parquet(Records[Slice]):
+    def blocks(self, pieces: Iterable[str]) -> Iterator[Slice]:
         with open(self.options.input, "rb"), self.reading():  # Python words a missing file best
             # Spark's 96-bit times reach the year 9999, which nanoseconds do not.
             file = pq.ParquetFile(
@@ -46,7 +46,7 @@ class Parquet(Records[Rows]):
         self.results = self.kind(arrow_inputs.is_string(type))
         return self.rows_of(file)
 
-    def rows_of(self, file: Any) -> Iterator[Rows]:
+    def rows_of(self, file: Any) -> Iterator[Slice]:
         first = 0
         with self.reading(), file:
             for number in range(file.num_row_groups):
@@ -55,7 +55,7 @@ class Parquet(Records[Rows]):
                 for batch in file.iter_batches(min(size + 1, 4096), [number], use_threads=False):
                     table = self.copied(pa.table(batch))
                     for start, stop in cuts(arrow_inputs.as_column(table.select(self.names))):
-                        yield Rows(first + start, table[start:stop])
+                        yield Slice(first + start, table[start:stop])
                     first += len(table)
 
     @contextmanager
@@ -73,17 +73,17 @@ class Parquet(Records[Rows]):
         notes = {k: v for k, v in (table.schema.metadata or {}).items() if k == b"pandas"}
         return table.select(kept).replace_schema_metadata(notes)
 
-    def halves(self, block: Rows) -> list[Rows]:
+    def halves(self, block: Slice) -> list[Slice]:
         return block.halves()
 
-    def tag(self, block: Rows) -> list[Piece]:
+    def tag(self, block: Slice) -> list[Piece]:
         with self.at(f"row {block.first + 1}"):
             column = arrow_inputs.as_column(block.values.select(self.names))
             sequences, is_null = arrow_inputs.unpack(self.inference, column, self.longest)
             rows = block.values if self.to_parquet else packed(heads_of(block.values))
             return self.output(sequences, self.results, rows, is_null)
 
-    def skipped(self, row: Rows) -> list[Piece]:
+    def skipped(self, row: Slice) -> list[Piece]:
         if self.to_parquet:
             return [self.unpredicted(row.values, self.results)]
         try:

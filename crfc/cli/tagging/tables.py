@@ -10,20 +10,21 @@ import numpy as np
 from _crfc.text.cells import Cells, pack_columns
 from crfc._arrays import Ids, offsets_of
 from crfc.batch.bad_rows import check_length
-from crfc.cli.data import VectorFile
+from crfc.cli.arguments.vectors import VectorFile
 from crfc.cli.tagging.job import Job, Piece
 from crfc.corpus import columns, conllu
 from crfc.corpus.findings import Findings
 from crfc.corpus.items import read_items
-from crfc.corpus.reading import label_indices, without_column
-from crfc.corpus.text import GAP, halves_of, utf8, whole_rows
+from crfc.corpus.rows import GAP, halves_of, whole_rows
+from crfc.corpus.tables import label_indices, without_column
+from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
 from crfc.inference.engine import Inference, Sequences
 
 Block = TypeVar("Block")
 
 
-class Table(Job[Block]):
+class TokenLines(Job[Block]):
     """A row, to be tagged or skipped, is a whole sequence."""
 
     def __init__(self, options: argparse.Namespace, inference: Inference) -> None:
@@ -60,11 +61,11 @@ class Table(Job[Block]):
         return []
 
 
-class Columns(Table[columns.Block]):
+class Columns(TokenLines[columns.Block]):
     def blocks(self, pieces: Iterable[str]) -> Iterator[columns.Block]:
         choose = columns.usual_row if self.options.bad_rows == "skip" else columns.defining_row
         texts = whole_rows(pieces, GAP, self.longest_text)
-        return columns.numbered_blocks(texts, self.source, choose)
+        return columns.blocks(texts, self.source, choose)
 
     def halves(self, block: columns.Block) -> list[columns.Block]:
         halves = self.split(block.first_line, block.text)
@@ -86,7 +87,7 @@ class Columns(Table[columns.Block]):
         return list(columns.format_tagged(cells, documents, labels, paths))
 
 
-class Sentences(Table[tuple[int, str]]):
+class Sentences(TokenLines[tuple[int, str]]):
     def blocks(self, pieces: Iterable[str]) -> Iterator[tuple[int, str]]:
         return whole_rows(pieces, GAP, self.longest_text)
 

@@ -10,7 +10,7 @@ from crfc.corpus.annotations.units import PLAIN, Range, Unit, units_of
 from crfc.corpus.findings import Findings, shown
 from crfc.spans import Entity
 
-Rows = list[tuple[str, ...]]
+TokenRows = list[tuple[str, ...]]
 
 # In a quotation, brat writes a line end as a space, and Label Studio as a backslash and an n.
 SPACE = re.compile(r"\\n|\s")
@@ -45,7 +45,7 @@ class Document:
     """A text or token rows, with spans that are not yet checked."""
 
     def __init__(
-        self, place: str, sequence: str | Rows, spans: list[Span], offsets: str | None
+        self, place: str, sequence: str | TokenRows, spans: list[Span], offsets: str | None
     ) -> None:
         self.place, self.sequence, self.spans, self.offsets = place, sequence, spans, offsets
 
@@ -64,7 +64,7 @@ class Document:
         return text == quote or SPACE.sub(space, text) == SPACE.sub(space, quote)
 
 
-def text_of(sequence: str | Rows, start: int, end: int) -> str:
+def text_of(sequence: str | TokenRows, start: int, end: int) -> str:
     if isinstance(sequence, str):
         return sequence[start:end]
     return " ".join([row[0] for row in sequence[start:end]])
@@ -84,7 +84,7 @@ def align(documents: list[Document], findings: Findings) -> list[list[Entity]]:
         ]
         if inclusive := sum(span.dialect.inclusive for span in document.spans):
             findings.tallies["spans whose end offset was read as inclusive"] += inclusive
-    return [entities_of(document, findings) for document in documents]
+    return [aligned(document, findings) for document in documents]
 
 
 def settle(documents: list[Document]) -> dict[Dialect, Dialect]:
@@ -142,7 +142,7 @@ def readings(document: Document) -> list[tuple[Unit, list[Range | None]]]:
     return [one for one in (best, rival) if all(one[1])] or [best, rival]
 
 
-def entities_of(document: Document, findings: Findings) -> list[Entity]:
+def aligned(document: Document, findings: Findings) -> list[Entity]:
     sequence = document.sequence
     (unit, found), *rivals = readings(document)
     other_found = rivals[0][1] if rivals else found
@@ -223,3 +223,7 @@ def nearest_fit(document: Document, span: Span, unit: Unit) -> Range | None:
         tried = [(at, at + size) for at in starts for size in sizes]
         fits = [at for at in tried if at[0] < at[1] <= len(sequence) and document.reads(at, quote)]
     return min(fits, key=lambda at: abs(at[0] - span.start), default=None)
+
+
+def described(entity: Entity) -> str:
+    return f"{Span(*entity[:3])} ({shown(entity.text)})"

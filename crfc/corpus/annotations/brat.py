@@ -8,10 +8,9 @@ from pathlib import Path as FilePath
 
 from crfc.corpus.annotations.alignment import Document, Span, align
 from crfc.corpus.annotations.exports import corpus_of
-from crfc.corpus.annotations.values import lines
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.findings import Findings, shown
-from crfc.corpus.text import Path, read_text, wrong_encoding
+from crfc.corpus.text import Path, lines_of, read_text, wrong_encoding
 from crfc.errors import DataError
 
 TEXT_BOUND = re.compile(
@@ -28,7 +27,7 @@ def read_brat(path: Path, encoding: str, findings: Findings, offsets: str | None
     documents = []
     for standoff in standoff_files(FilePath(path), findings):
         text_file = standoff.with_suffix(".txt")
-        standoff_lines = list(lines(read_text(standoff, encoding)))
+        standoff_lines = lines_of(read_text(standoff, encoding))
         if not text_file.is_file():
             findings.error("malformed", str(standoff), f"its text, {text_file.name}, is missing")
             continue

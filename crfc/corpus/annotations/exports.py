@@ -1,27 +1,12 @@
 """JSON exports: our own form, doccano, Label Studio, CMeEE, and token lists."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crfc.corpus.annotations import fields, label_studio
-from crfc.corpus.annotations.alignment import Document, Rows, Span, align
-from crfc.corpus.annotations.values import Malformed, Record, objects
+from crfc.corpus.annotations.alignment import Document, Span, align
+from crfc.corpus.annotations.json_values import Malformed, Record, objects
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.findings import Findings
-
-Input = tuple[str, Record, str | Rows]
-
-
-def inputs(
-    pieces: Iterable[str], source: str, findings: Findings, prefer_text: bool = False
-) -> Iterator[Input]:
-    """Each record's place, fields, and text or token rows, whether it is annotated or not."""
-    sequences = fields.Inputs(prefer_text)
-    for place, record in objects(pieces, source, findings):
-        try:
-            yield place, record, sequences.of(record)
-        except Malformed as error:
-            findings.error("malformed", place, str(error))
 
 
 def read_json(
@@ -37,9 +22,10 @@ def read_json(
     annotated: list[Document] = []
     tags: dict[Document, list[str]] = {}
     tasks = label_studio.Tasks(annotator, findings)
-    for place, record, sequence in inputs([text], source, findings, offsets is not None):
-        everything.append(document := Document(place, sequence, [], offsets))
+    inputs = fields.Inputs(prefer_text=offsets is not None)
+    for place, record in objects(text, source, findings):
         try:
+            everything.append(document := Document(place, inputs.of(record), [], offsets))
             if labelled and add_annotation(document, record, tasks, tags, findings):
                 annotated.append(document)
         except Malformed as error:

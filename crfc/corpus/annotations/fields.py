@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from crfc.corpus.annotations.alignment import OURS, Dialect, Rows, Span
-from crfc.corpus.annotations.values import Malformed, Record, first_key, list_in
+from crfc.corpus.annotations.alignment import OURS, Dialect, Span, TokenRows
+from crfc.corpus.annotations.json_values import Malformed, Record, first_key, list_in
 from crfc.corpus.findings import shown
 
 # doccano quotes no text and names no unit: its editor counts UTF-16, but imports pass through.
@@ -25,7 +25,7 @@ class Inputs:
         self._prefer_text = prefer_text
         self._columns: list[str] = []  # set by the first record with tokens, so that rows agree
 
-    def of(self, record: Record) -> str | Rows:
+    def of(self, record: Record) -> str | TokenRows:
         # Tokens win: character offsets taken for token indices overrun and are noticed, whereas
         # the opposite mistake would pass.
         tokens = record.get("tokens")
@@ -42,7 +42,7 @@ class Inputs:
             raise Malformed(f'"{key}" must be a string, not {shown(value)}')
         return value
 
-    def _rows(self, record: Record) -> Rows:
+    def _rows(self, record: Record) -> TokenRows:
         if not (count := len(record["tokens"])):
             return []
         self._columns = self._columns or ["tokens"] + [

@@ -3,7 +3,7 @@
 from typing import Any
 
 from crfc.corpus.annotations.fields import span_list
-from crfc.corpus.annotations.values import Malformed, Record, first_key, list_in
+from crfc.corpus.annotations.json_values import Malformed, Record, first_key, list_in
 from crfc.corpus.findings import Findings, shown
 
 CHOOSE = "choose one with --annotator (annotator= in Python)"

@@ -7,9 +7,7 @@ from _crfc.text.cells import pack_rows
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.findings import Findings, shown
 from crfc.corpus.labels import Labelling
-from crfc.spans import Entity
-
-WORD = "word"  # the label of a word, as an entity
+from crfc.spans import WORD, Entity
 
 # The People's Daily corpus numbers its paragraphs, and brackets names: [中央/n 电台/n]nt
 PARAGRAPH_ID = re.compile(r"^\d{8}-\d\d-\d{3}-\d{3}/m(?!\S)", re.MULTILINE)

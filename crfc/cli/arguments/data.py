@@ -1,17 +1,14 @@
 """The arguments that describe data files."""
 
 import argparse
-from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
-
-from crfc import Corpus, DataError, WithVectors
+from crfc import Corpus
 from crfc.cli import output
+from crfc.cli.arguments.vectors import VectorFile
 from crfc.corpus.annotations.units import OFFSETS
 from crfc.corpus.findings import BAD_SPANS, Findings
-from crfc.corpus.reading import FORMATS, TASKS, read_with
-from crfc.features.vectors import is_matrix
+from crfc.corpus.formats import FORMATS, TASKS
 
 
 def add_data_arguments(
@@ -59,6 +56,8 @@ def findings_for(options: argparse.Namespace, keep_going: bool = False) -> Findi
 def read_data(
     options: argparse.Namespace, path: str, findings: Findings, label_fields: str | None = None
 ) -> Corpus:
+    from crfc.corpus.reading import read_with  # crfc tag has its own readers
+
     return read_with(
         findings,
         path,
@@ -88,41 +87,3 @@ def read_labelled(
         corpus.sequences[:] = rows.attach(corpus.sequences)
         rows.check_used_up()
     return corpus
-
-
-class VectorFile:
-    """Hands out the rows of a saved matrix to consecutive sequences."""
-
-    def __init__(self, path: str) -> None:
-        self._path, self._used = path, 0
-        try:
-            if path.lower().endswith(".npz"):
-                from scipy.sparse import load_npz
-
-                self._matrix = cast(Any, load_npz(path)).tocsr()
-            else:
-                self._matrix = np.load(path, mmap_mode="r")
-        except OSError:
-            raise
-        except Exception as error:  # the two libraries raise many kinds for a bad file
-            raise DataError(
-                f"{path} is not a .npy array or a sparse .npz matrix: {error}"
-            ) from None
-        if not is_matrix(self._matrix):
-            raise DataError(f"{path} must hold a matrix of numbers with a row per token")
-
-    def attach(self, sequences: list[Any]) -> list[WithVectors]:
-        bounds = np.cumsum([self._used, *map(len, sequences)]).tolist()
-        self._used = bounds[-1]
-        if self._used > self._matrix.shape[0]:
-            raise DataError(
-                f"{self._path} has {self._matrix.shape[0]:,} rows, fewer than the tokens"
-            )
-        return [
-            WithVectors(sequence, self._matrix[start:end])
-            for sequence, (start, end) in zip(sequences, pairwise(bounds), strict=True)
-        ]
-
-    def check_used_up(self) -> None:
-        if self._used < (rows := self._matrix.shape[0]):
-            raise DataError(f"{self._path} has {rows:,} rows for {self._used:,} tokens")

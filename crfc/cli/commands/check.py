@@ -4,7 +4,8 @@ import argparse
 from collections import Counter
 from typing import Any
 
-from crfc.cli import data, output
+from crfc.cli import output
+from crfc.cli.arguments import data
 from crfc.corpus.audit import audit
 from crfc.corpus.findings import Findings
 

@@ -3,7 +3,8 @@
 import argparse
 
 from crfc import evaluate
-from crfc.cli import data, models, output
+from crfc.cli import output
+from crfc.cli.arguments import data, models
 from crfc.storage.atomic import replacing
 from crfc.tagger import model_of
 

@@ -1,10 +1,11 @@
-"""Text to lines, and to the objects of JSON Lines or of a JSON array."""
+"""The objects of JSON Lines or of a JSON array."""
 
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crfc.corpus.findings import Findings, shown
+from crfc.corpus.text import lines_of
 
 Record = dict[str, Any]
 
@@ -13,22 +14,9 @@ class Malformed(Exception):
     """What is wrong with a record or a span. Whoever catches it knows the place."""
 
 
-def lines(pieces: Iterable[str]) -> Iterator[str]:
-    """The lines of `read_text`'s pieces. Unlike str.splitlines, only "\\n" ends one."""
-    pending: list[str] = []
-    for piece in pieces:
-        *whole, rest = piece.split("\n")
-        if whole:
-            whole[0], pending = "".join([*pending, whole[0]]), []
-            yield from whole
-        pending.append(rest)
-    if last := "".join(pending):
-        yield last
-
-
-def objects(pieces: Iterable[str], source: str, findings: Findings) -> Iterator[tuple[str, Record]]:
+def objects(text: str, source: str, findings: Findings) -> Iterator[tuple[str, Record]]:
     """Each record with its place."""
-    for place, value in values(pieces, source, findings):
+    for place, value in values(text, source, findings):
         if isinstance(value, dict):
             yield place, value
         else:
@@ -36,9 +24,9 @@ def objects(pieces: Iterable[str], source: str, findings: Findings) -> Iterator[
             findings.error("malformed", place, f"{expected}, found {shown(value)}")
 
 
-def values(pieces: Iterable[str], source: str, findings: Findings) -> Iterator[tuple[str, Any]]:
-    """JSON Lines stream. An array, or an object spread over lines, is parsed whole."""
-    remaining, started = lines(pieces), False
+def values(text: str, source: str, findings: Findings) -> Iterator[tuple[str, Any]]:
+    """An array, or an object spread over lines, is parsed whole."""
+    remaining, started = iter(lines_of(text)), False
     for number, line in enumerate(remaining, 1):
         line = line.removeprefix("\ufeff")  # left by joining files
         if not (content := line.strip()):

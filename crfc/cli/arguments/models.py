@@ -1,9 +1,8 @@
-"""The arguments that open a model and adjust it, and crfc adjust."""
+"""The arguments that open a model and adjust it."""
 
 import argparse
 
 from crfc import Tagger
-from crfc.cli import saving
 from crfc.features.dictionary import read_terms
 
 
@@ -64,13 +63,3 @@ def load_tagger(options: argparse.Namespace) -> Tagger:
         dictionaries=term_lists(options.dict),
         force=term_lists(options.force),
     )
-
-
-def configure_adjust(parser: argparse.ArgumentParser) -> None:
-    add_model_arguments(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
-    saving.add_arguments(parser)
-
-
-def run_adjust(options: argparse.Namespace) -> None:
-    saving.save(load_tagger(options), options.output, options)

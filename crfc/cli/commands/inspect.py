@@ -1,18 +1,16 @@
-"""crfc inspect and crfc expand"""
+"""crfc inspect"""
 
 import argparse
 from typing import Any
 
 import numpy as np
 
-from crfc import DataError
-from crfc.cli import data, models, output
-from crfc.features.columns import ColumnFeatures
+from crfc._options import checked
+from crfc.cli import output
+from crfc.cli.arguments import models
 from crfc.features.dictionary import MINED
 from crfc.model.model import Model
 from crfc.tagger import model_of
-from crfc.training.data.recipe import Recipe
-from crfc.training.settings import Settings, checked
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -111,34 +109,3 @@ def described(facts: dict[str, Any]) -> str:
         elif value and name != "template":
             lines.append(f"{title}: {' '.join(value) if isinstance(value, list) else value}")
     return "\n".join(lines)
-
-
-def configure_expand(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="labelled data")
-    parser.add_argument("--template", metavar="FILE|PRESET", help="default: the preset that suits")
-    parser.add_argument(
-        "--token", type=int, default=0, metavar="N", help="counted from 0 through the file"
-    )
-    data.add_data_arguments(parser, "default: the last", vectors=False)
-
-
-def run_expand(options: argparse.Namespace) -> None:
-    corpus = data.read_labelled(options, options.data, None)
-    recipe = Recipe.choose(
-        corpus, options.template, Settings.of({"bad_spans": options.bad_spans}), None
-    )
-    features, gold, token = recipe.features, recipe.targets.gold, options.token
-    if not isinstance(features, ColumnFeatures):
-        raise DataError(f"{corpus.source} holds features already, so no template applies")
-    if not 0 <= token < len(gold.ids):
-        raise DataError(f"{corpus.source} has tokens 0 to {len(gold.ids) - 1}, not {token}")
-    sequence = int(np.searchsorted(gold.offsets, token, "right")) - 1
-    rows, position = features.pack(recipe.inputs).rows(sequence), token - gold.offsets[sequence]
-    lines = [f"{' '.join(rows[position])}, labelled {gold.names[gold.ids[token]]}"]
-    state, edge = features.collect([rows])
-    places = [(state, position), (edge, 0 if features.constant_edges else position)]
-    for collected, at in places if position else places[:1]:
-        offsets, ids, _ = collected.attributes.arrays()
-        assert collected.names
-        lines += [f"  {name}" for name in collected.names.take(ids[offsets[at] : offsets[at + 1]])]
-    output.show("\n".join(lines))

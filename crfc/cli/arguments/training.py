@@ -1,0 +1,117 @@
+"""The arguments of crfc train, crfc tune and crfc gradient."""
+
+import argparse
+from dataclasses import fields
+from typing import Any
+
+from crfc import Corpus, DataError, Error
+from crfc.cli import output
+from crfc.cli.arguments import data, models, saving
+from crfc.corpus.text import name_of, read_text
+from crfc.features.presets import PRESETS
+from crfc.training.settings import Settings
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("train", metavar="TRAIN", help="labelled data")
+    parser.add_argument(
+        "--template",
+        metavar="FILE|PRESET",
+        help=f"default: whichever suits the data of {', '.join(PRESETS)}",
+    )
+    parser.add_argument(
+        "--dict",
+        action="append",
+        type=models.named,
+        metavar="NAME=FILE",
+        help="a list of terms, one a line; may be repeated",
+    )
+    parser.add_argument("--weights", metavar="FILE", help="a line with a number for each sequence")
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    data.add_data_arguments(
+        parser,
+        "a number from 0 (default: the last), or one for each layer, as in 1,2; in CoNLL-U, "
+        "fields such as UPOS+FEATS",
+    )
+
+
+def add_run_arguments(parser: argparse.ArgumentParser, dev_help: str) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="MODEL")
+    parser.add_argument("--dev", metavar="FILE", help=dev_help)
+    parser.add_argument("--dev-vectors", metavar="FILE", help="like --vectors, for --dev")
+    parser.add_argument("--threads", type=int, metavar="N", help="default: one per core")
+    saving.add_arguments(parser)
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
+def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
+    group = parser.add_argument_group("settings")
+    for option in (
+        option for option in fields(Settings) if option.name in {*names} - {"bad_spans"}
+    ):
+        values, only, text = (option.metadata[key] for key in ("values", "only", "help"))
+        text = f"{', '.join(only[1:])}: {text}" if only else text
+        if option.default is not None and values is not bool:
+            text += f" (default: {option.default})"
+        how: dict[str, Any]
+        if values is bool:
+            how = {
+                "action": "store_true"
+                if option.default is False
+                else argparse.BooleanOptionalAction
+            }
+        elif option.name == "layers":
+            how = {
+                "type": lambda text: int(text) if text.isdecimal() else text,
+                "metavar": "auto|N",
+            }
+        elif isinstance(values[0], str):
+            how = {"type": str.lower, "choices": values}
+        else:
+            how = {"type": values[0], "metavar": "N" if values[0] is int else "X"}
+        group.add_argument(f"--{option.name.replace('_', '-')}", default=None, help=text, **how)
+
+
+def shared_arguments(options: argparse.Namespace) -> dict[str, Any]:
+    """What all three commands pass on."""
+    given = {option.name: getattr(options, option.name, None) for option in fields(Settings)}
+    weights = read_weights(options.weights) if options.weights else None
+    return {
+        **given,
+        "template": options.template,
+        "weights": weights,
+        "dictionaries": models.term_lists(options.dict),
+    }
+
+
+def read_weights(path: str) -> list[float]:
+    weights = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        try:
+            weights += [float(line)] if line.strip() else []
+        except ValueError:
+            raise DataError(
+                f"{name_of(path)}, line {number}: expected a number, found {line!r:.40}"
+            ) from None
+    return weights
+
+
+def read_sets(
+    options: argparse.Namespace, fields: str | None = None
+) -> tuple[Corpus, Corpus | None]:
+    inputs = (options.train, options.dev, options.template, options.weights, options.vectors)
+    output.check_output(
+        options.output, *inputs, options.dev_vectors, *(path for _, path in options.dict or ())
+    )
+    if options.output == "-":
+        raise Error("the model needs a file name, not -")
+    if options.dev_vectors and not options.dev:
+        raise Error("--dev-vectors cannot apply without --dev")
+    corpus = data.read_labelled(options, options.train, options.vectors, fields)
+    if not options.dev:
+        return corpus, None
+    if "," in (corpus.label_fields or ""):  # as for a model: they apply as far as dev has them
+        options.label_column = None
+    return corpus, data.read_labelled(
+        options, options.dev, options.dev_vectors, corpus.label_fields
+    )
