@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from _crfc.training import padded
 from _crfc.training.padded import MAX_SCORE
 from crfc._arrays import Array, Doubles, Flags, Floats, Ids
 from crfc.errors import DataError, located
-from crfc.inference.engine import ranked_paths
+from crfc.inference.chain import ranked_paths
 from crfc.model.layer import MAX_LABELS
 from crfc.schemes import Tagset
 from crfc.spans import Entity
@@ -69,7 +68,7 @@ class Lattice:
         self._shape = (*(leading or [1]), steps, labels)
         self._present = token_mask(lengths, mask, given.shape[:-1]).reshape(self._shape[:2])
         self._offsets = padded.token_offsets(self._present)
-        self._scores = self._pack("scores", given.reshape(self._shape))
+        packed = self._pack("scores", given.reshape(self._shape))
 
         matrix, square = floats("transitions", transitions), (labels, labels)
         self._edges = None
@@ -84,7 +83,10 @@ class Lattice:
             zeros if end is None else shaped("end", end, (labels,)),
             zeros,
         )
-        self._batch = self._part(0, self._shape[0])
+        self._batch = Batch(self._offsets)
+        self._batch.add_scores(
+            labels, packed.ravel(), None if self._edges is None else self._edges.ravel()
+        )
 
     def log_z(self) -> Any:
         """The logarithm of the normaliser: a float, or one per sequence."""
@@ -156,13 +158,9 @@ class Lattice:
         ranked = [
             [
                 (path, min(score - log_z, 0))
-                for path, score in zip(
-                    *ranked_paths(self._decoder, self._part(*pair), n), strict=True
-                )
+                for path, score in zip(*ranked_paths(self._decoder, self._batch, s, n), strict=True)
             ]
-            for pair, log_z in zip(
-                pairwise(range(len(self._offsets))), self._inferred[0], strict=True
-            )
+            for s, log_z in enumerate(self._inferred[0])
         ]
         return ranked if self._batched else ranked[0]
 
@@ -184,13 +182,6 @@ class Lattice:
     def _inferred(self) -> tuple[Doubles, Floats]:
         log_z, marginals, _ = self._call(self._decoder.marginals, self._batch)
         return log_z, marginals
-
-    def _part(self, first: int, last: int) -> Batch:
-        offsets, labels = self._offsets[first : last + 1], self._shape[2]
-        batch, tokens = Batch(offsets - offsets[0]), slice(offsets[0], offsets[-1])
-        edges = None if self._edges is None else self._edges[tokens].ravel()
-        batch.add_scores(labels, self._scores[tokens].ravel(), edges)
-        return batch
 
     def _call(self, method: Any, *arguments: Any) -> Any:
         try:

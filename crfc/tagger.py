@@ -19,7 +19,8 @@ from crfc.corpus.corpus import Corpus, Tokens
 from crfc.corpus.tokens import places_inside
 from crfc.errors import DataError, Error, ModelError
 from crfc.features.dictionary import TermLists
-from crfc.inference.engine import Allowed, Encoded, Inference, ranked_paths
+from crfc.inference.chain import ranked_paths
+from crfc.inference.engine import Allowed, Encoded, Inference
 from crfc.inference.explanation import Decision, explain
 from crfc.model import adjusting
 from crfc.model.model import Model
@@ -296,7 +297,7 @@ class Tagger:
         """The n most probable labellings, best first, with their probabilities."""
         batch, chain = self._encode(sequence, allowed, layer).batch, self._inference.layer(layer)
         log_z, _ = chain.infer(batch)
-        return name_ranked(*ranked_paths(chain.decoder, batch, n), log_z, chain.spellings)
+        return name_ranked(*ranked_paths(chain.decoder, batch, 0, n), log_z, chain.spellings)
 
     def explain(self, sequence: Tokens, *, layer: int = 0) -> list[Decision]:
         """For each token, what every attribute and transition adds to its label's score."""

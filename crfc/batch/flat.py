@@ -7,9 +7,9 @@ import numpy as np
 from _crfc.buffer import Buffer
 from _crfc.entities import records
 from _crfc.entities.spans import SPAN
-from _crfc.text.cells import Cells, pack_rows
+from _crfc.text.cells import Cells, pack_rows, pack_strings
 from crfc._arrays import Flags, Floats, Ids, Offsets
-from crfc.inference.engine import Encoded, Inference, Sequences
+from crfc.inference.engine import Encoded, Inference
 
 # Tokens are labels with the text that each belongs to.
 Kind = Literal["labels", "tokens", "entities"]
@@ -31,10 +31,6 @@ class Results(NamedTuple):
         return records.format_json(heads, are_texts, is_null, *self)
 
 
-def packed(strings: Sequences) -> Cells:
-    return pack_rows([strings], 1, True)
-
-
 def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None = None) -> Results:
     """What `entities` would give, or `tag` in one layer or, for None, in each."""
     batch, tokenised = encoded.batch, encoded.tokenised
@@ -46,7 +42,7 @@ def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None =
             names = list(inference.layer(layer).spellings)
             labels = np.frombuffer(inference.path(encoded, layer), np.int32)[None]
         texts = tokens_of(inference, encoded) if kind == "tokens" else None
-        return Results(offsets, packed(names), labels, texts)
+        return Results(offsets, pack_strings(names), labels, texts)
 
     spans = np.frombuffer(inference.spans(encoded), SPAN)
     starts, ends, types, probabilities = (spans[name].copy() for name in SPAN.names or ())
@@ -61,7 +57,7 @@ def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None =
         shifts = offsets[:-1].repeat(np.diff(bounds))
         starts, ends = starts - shifts, ends - shifts
     return Results(
-        bounds, packed(inference.type_names), types[None], texts, starts, ends, probabilities
+        bounds, pack_strings(inference.type_names), types[None], texts, starts, ends, probabilities
     )
 
 
@@ -70,7 +66,7 @@ def tokens_of(inference: Inference, encoded: Encoded) -> Cells:
     if encoded.tokenised:
         return encoded.tokenised.cells
     if not inference.model.tokeniser:
-        return packed([""] * encoded.batch.tokens)
+        return pack_strings([""] * encoded.batch.tokens)
     if not isinstance(sequences := encoded.inputs, Cells):
         return pack_rows(sequences, 1, False)
     return sequences.select(np.arange(sequences.sequences), np.zeros(1, np.int64))

@@ -9,7 +9,7 @@ from itertools import islice
 from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.text import columns
-from _crfc.text.cells import Cells, pack_rows
+from _crfc.text.cells import Cells, pack_strings
 from crfc._arrays import Ids
 from crfc.corpus.rows import OVERLONG
 from crfc.corpus.text import utf8
@@ -91,7 +91,7 @@ def format_tagged(
     cells: Cells, documents: list[tuple[int, str]], labels: Sequence[str], paths: Ids
 ) -> Iterator[Buffer | bytes]:
     """UTF-8 for parsed rows, with one more column for each row of `paths`."""
-    label_cells = pack_rows([labels], 1, True)
+    label_cells = pack_strings(labels)
     done = 0
     for sequences_before, line in documents:
         yield columns.format_rows(cells, done, sequences_before, label_cells, paths)

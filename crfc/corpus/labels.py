@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from _crfc import InputError
-from _crfc.text.cells import Cells, pack_rows
+from _crfc.text.cells import Cells, pack_strings
 from crfc._arrays import Array, Ids, Offsets, offsets_of, ranges
 from crfc.errors import DataError, located
 
@@ -35,11 +35,11 @@ class Labelling(NamedTuple):
     def of_lists(cls, labels: list[Sequence[Any]]) -> Self:
         """A label is a string, a collection of possible strings, or None for unknown."""
         try:
-            return cls.of_column(pack_rows(labels, 1, True), 0)
+            return cls.of_column(pack_strings(*labels), 0)
         except InputError:
             spelt = [list(map(as_text, row)) if is_list(row) else row for row in labels]
         try:
-            packed = cls.of_column(pack_rows(spelt, 1, True), 0)
+            packed = cls.of_column(pack_strings(*spelt), 0)
         except InputError as error:
             raise located(error, advice="each token needs a label that is a string") from None
         sets = [name for name in packed.names if name.startswith(JOINER)]

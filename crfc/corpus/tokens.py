@@ -8,7 +8,7 @@ import numpy as np
 
 from _crfc import InputError
 from _crfc.buffer import Buffer
-from _crfc.text.cells import Cells, pack_rows
+from _crfc.text.cells import Cells, pack_strings
 from _crfc.text.tokeniser import split
 from crfc._arrays import Flags, Offsets
 from crfc.errors import DataError
@@ -63,7 +63,7 @@ def tokenise(texts: Sequence[str], tokeniser: str) -> Tokenised:
             if not isinstance(text, str):
                 cause = f"expected raw text like the others, found {type(text).__name__}"
                 raise InputError(cause, number, None)
-        packed = pack_rows((texts,), 1, True)
+        packed = pack_strings(texts)
     cells, places = split(packed, tokeniser)
     return Tokenised(cells, None if tokeniser == "characters" else places, packed)
 

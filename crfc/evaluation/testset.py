@@ -82,7 +82,7 @@ class TestSet:
 
     def _check_unread(self, model: Model, labels: Sequence[str]) -> None:
         """Refuse cells that the model cannot read, and gold labels that it would pass over."""
-        cells, width = self._inputs, model.features.describe().get("columns")
+        cells, width = self._inputs, model.features.columns
         if isinstance(cells, Cells):
             model.check_feature_names(x for c in range(cells.columns) for x in cells.distinct(c)[0])
         if self._columns and isinstance(cells, Cells) and width and cells.columns > width:

@@ -16,6 +16,8 @@ from crfc.features.template import Pattern, Template
 class ColumnFeatures:
     """The training data had rows of `columns` strings."""
 
+    kind = "columns"
+
     def __init__(self, template: Template, columns: int) -> None:
         template.check_columns(columns)
         self.template, self.columns = template, columns
@@ -33,7 +35,7 @@ class ColumnFeatures:
         )
 
     def describe(self) -> dict[str, Any]:
-        return {"kind": "columns", "columns": self.columns, "template": self.template.text}
+        return {"kind": self.kind, "columns": self.columns, "template": self.template.text}
 
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
         cells = self._derive(self.pack(inputs))

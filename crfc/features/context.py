@@ -22,8 +22,7 @@ class Context:
         self, text: str | None, features: Features, layers: int, is_nested: bool = False
     ) -> None:
         """Without `text`, the usual lines."""
-        inputs = features.describe()
-        self.columns = columns = (inputs.get("beside") or inputs).get("columns", 0)
+        self.columns = columns = features.columns
         readable = features.needed if isinstance(features, ColumnFeatures) else 0
         text = text or "\n".join(layer_lines(columns, layers, is_nested, readable > 0))
         self.template = template = Template.parse(text, "the lines that read layers")
@@ -35,13 +34,13 @@ class Context:
                 "a line that reads a layer must be a U line, and may read no column of the input "
                 "beyond those that the other lines read"
             )
-        self.features = [
-            ColumnFeatures(
+        self.features = {
+            width - columns: ColumnFeatures(
                 replace(template, state=[p for p in template.state if reach(p.macros) <= width]),
                 width,
             )
-            for width in range(columns, columns + layers)
-        ]
+            for width in range(columns + 1, columns + layers)
+        }
 
     def rows(self, inputs: object, offsets: Buffer, labels: Cells, paths: list[Buffer]) -> Cells:
         """What `features[len(paths)]` reads. Path j numbers sequence j of `labels`."""

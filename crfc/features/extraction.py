@@ -44,6 +44,13 @@ class Features(Protocol):
     """A kind of input."""
 
     @property
+    def kind(self) -> str: ...
+
+    @property
+    def columns(self) -> int:
+        """The strings in a token's row of the training data, or 0 if tokens are not rows."""
+
+    @property
     def constant_edges(self) -> bool:
         """Whether transitions have the same scores at every position."""
 
@@ -70,11 +77,11 @@ def collect_names(names: Iterable[str]) -> Collected:
 class ReadyFeatures:
     """A dict or list of features for each token, and plain transitions."""
 
-    constant_edges = True
+    kind, columns, constant_edges = "features", 0, True
     expectation = "this model takes tokens that are feature dicts or lists of feature names"
 
     def describe(self) -> dict[str, Any]:
-        return {"kind": "features"}
+        return {"kind": self.kind}
 
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
         vocabulary = Vocabulary()

@@ -10,7 +10,7 @@ from _crfc.features.functions import WAPITI_MARKERS, Deriver, Function
 from _crfc.features.regex import Regex
 from _crfc.hashing import key_of
 from _crfc.table import Table
-from _crfc.text.cells import pack_rows
+from _crfc.text.cells import pack_strings
 from crfc.corpus.text import utf8
 
 STRING = r'"(?:[^"\\]|\\.)*"'
@@ -75,5 +75,5 @@ def own_markers(columns: Mapping[Source, int]) -> dict[int, list[bytes]]:
     """For the extractor: what stands beyond the sequence in the columns that follow Wapiti."""
     sources = [source for source in columns if source.has_wapiti_markers]
     deriver = compile_sources(source._replace(column=0) for source in sources)
-    rows = deriver.derive(pack_rows([WAPITI_MARKERS], 1, True)).rows(0)
+    rows = deriver.derive(pack_strings(WAPITI_MARKERS)).rows(0)
     return {columns[source]: [utf8(row[k]) for row in rows] for k, source in enumerate(sources)}

@@ -1,7 +1,5 @@
 """The input of a Wapiti model that has no patterns."""
 
-from typing import Any
-
 from _crfc.features import flatten
 from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
@@ -11,11 +9,8 @@ from crfc.features.extraction import Collected, Inputs, ReadyFeatures
 class Observations(ReadyFeatures):
     """Each token lists attributes: those of a label start with u or *, of a transition b or *."""
 
-    constant_edges = False
+    kind, constant_edges = "observations", False
     expectation = "this model takes tokens that are lists of names that start with u, b or *"
-
-    def describe(self) -> dict[str, Any]:
-        return {"kind": "observations"}
 
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
         sequences = list(self._as_objects(inputs))

@@ -70,12 +70,15 @@ def nonzeros(matrix: Any, dimensions: int, sequence: int) -> tuple[Offsets, Ids,
 class VectorFeatures:
     """A matrix per sequence, alone or beside the features of its tokens."""
 
+    kind = "vectors"
+
     def __init__(self, dimensions: int, beside: Features | None) -> None:
         if not 1 <= dimensions <= MAX_DIMENSIONS:
             raise DataError(
                 f"vectors must have 1 to {MAX_DIMENSIONS:,} dimensions, not {dimensions:,}"
             )
         self.dimensions, self.beside = dimensions, beside
+        self.columns = beside.columns if beside else 0
         self.constant_edges = beside.constant_edges if beside else True
         self.expectation = (
             f"{beside.expectation}, in crfc.WithVectors with {dimensions} numbers each (--vectors)"
@@ -86,7 +89,7 @@ class VectorFeatures:
 
     def describe(self) -> dict[str, Any]:
         beside = self.beside.describe() if self.beside else None
-        return {"kind": "vectors", "dimensions": self.dimensions, "beside": beside}
+        return {"kind": self.kind, "dimensions": self.dimensions, "beside": beside}
 
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
         tokens, vectors = self._split(inputs)

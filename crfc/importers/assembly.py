@@ -12,7 +12,7 @@ from _crfc.features.names import gather, keys_of
 from _crfc.hashing import key_of
 from _crfc.importers import foreign
 from _crfc.table import SLOT, Table
-from _crfc.text.cells import pack_rows
+from _crfc.text.cells import pack_strings
 from crfc._arrays import Array, Floats
 from crfc.corpus.text import utf8
 from crfc.corpus.tokens import SAMPLE, tokeniser_of
@@ -157,4 +157,4 @@ def tokeniser_for(known: Names) -> str:
         return "words"
     if 2 * sum(len(token) == 1 for token in tokens) > len(tokens):
         return "characters"
-    return tokeniser_of(pack_rows([tokens], 1, True))
+    return tokeniser_of(pack_strings(tokens))

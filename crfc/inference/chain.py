@@ -1,6 +1,7 @@
 """Decodes one layer of a model, in the layer's own label numbers."""
 
 from collections.abc import Sequence
+from numbers import Integral
 
 import numpy as np
 
@@ -8,12 +9,15 @@ from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.entities.probabilities import SpanDecoder
 from _crfc.entities.spans import paint, select
-from _crfc.scores.decoding import Batch
-from crfc._arrays import Floats
-from crfc.errors import located
+from _crfc.scores.decoding import Batch, Decoder
+from _crfc.scores.nbest import best_paths
+from crfc._arrays import Floats, Ids
+from crfc.errors import Error, located
 from crfc.model.layer import Layer
 from crfc.schemes import OUTSIDE, Tagset
 from crfc.spans import Spans, renumbering
+
+MAX_NBEST_TOKENS = 100_000_000
 
 
 class Chain:
@@ -82,3 +86,11 @@ class Chain:
         is_ruled_out[ends] |= self._continues[labels[ends - 1]]
         is_ruled_out[labels >= 0] = labels[labels >= 0, None] != np.arange(len(self.spellings))
         return np.where(is_ruled_out, np.float32(-np.inf), np.float32(0))
+
+
+def ranked_paths(decoder: Decoder, batch: Batch, sequence: int, n: int) -> tuple[Ids, list[float]]:
+    """The n best paths of one sequence, a row each, and their scores."""
+    limit = MAX_NBEST_TOKENS // max(batch.length(sequence), 100)
+    if not isinstance(n, Integral) or not 1 <= n <= limit:
+        raise Error(f"n must be a whole number from 1 to {limit:,} for this sequence, not {n!r}")
+    return best_paths(decoder, batch, sequence, n)

@@ -10,8 +10,7 @@ from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.entities.objects import name_paths, name_spans
 from _crfc.features import terms
-from _crfc.scores.decoding import Batch, Decoder
-from _crfc.scores.nbest import best_paths
+from _crfc.scores.decoding import Batch
 from _crfc.text.cells import Cells
 from crfc._arrays import Floats, Ids
 from crfc.corpus.tokens import Tokenised, tokenise
@@ -23,8 +22,6 @@ from crfc.inference.stack import Stack
 from crfc.model.model import Model
 from crfc.schemes import Tagset
 from crfc.spans import Entity
-
-MAX_NBEST_TOKENS = 100_000_000
 
 # What a position may be: a label, any of several, or anything.
 Choice = str | Iterable[str] | None
@@ -201,11 +198,3 @@ class Inference:
         outer = self.layers[layer].outer
         scores = mask.take(outer, axis=1) + (0 if encoded.scores is None else encoded.scores)
         encoded.batch.add_scores(len(outer), scores.ravel())
-
-
-def ranked_paths(decoder: Decoder, batch: Batch, n: int) -> tuple[Ids, list[float]]:
-    """The n best paths of a batch of one sequence, a row each, and their scores."""
-    limit = MAX_NBEST_TOKENS // max(batch.tokens, 100)
-    if not isinstance(n, Integral) or not 1 <= n <= limit:
-        raise Error(f"n must be a whole number from 1 to {limit:,} for this sequence, not {n!r}")
-    return best_paths(decoder, batch, n)

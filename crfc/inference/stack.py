@@ -10,7 +10,7 @@ from _crfc.buffer import Buffer
 from _crfc.entities.spans import OVERLAPS, fitting, merge, select
 from _crfc.features.attributes import join
 from _crfc.scores.decoding import Batch
-from _crfc.text.cells import pack_rows
+from _crfc.text.cells import pack_strings
 from crfc.inference.chain import Chain
 from crfc.model.model import Model, Stacking
 
@@ -20,7 +20,7 @@ class Stack:
         self, model: Model, stacking: Stacking, chains: list[Chain], type_names: Sequence[str]
     ) -> None:
         self._model, self._context, self._chains = model, stacking.context, chains
-        self._labels = pack_rows([layer.labels for layer in model.layers], 1, True)
+        self._labels = pack_strings(*(layer.labels for layer in model.layers))
         self._is_nested = stacking.is_nested
         numbers = {name: number for number, name in enumerate(type_names)}
         self._allowed = np.zeros((len(numbers), len(numbers)), np.uint8)

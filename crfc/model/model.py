@@ -75,7 +75,7 @@ class Model:
 
     def check_feature_names(self, cells: Iterable[str]) -> None:
         """A model of feature dicts reads each cell of a column file as the name of a feature."""
-        if self.features.describe()["kind"] == "features":
+        if self.features.kind == "features":
             keys = collect_names(cells).keys
             if len(keys) and (self.state.table.find(keys) < 0).all():
                 raise DataError(

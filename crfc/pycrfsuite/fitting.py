@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from _crfc.text.cells import pack_rows
+from _crfc.text.cells import pack_strings
 from crfc._arrays import Flags
 from crfc._parallel import Threads
 from crfc.corpus.corpus import Corpus
@@ -33,7 +33,7 @@ class Fitting:
         settings: Settings,
         threads: Threads,
     ) -> None:
-        packed = pack_rows(answers, 1, True)
+        packed = pack_strings(*answers)
         self.labels, ids = packed.distinct(0)
         # Numbers in place of the labels keep them in order of appearance, and follow no scheme.
         numbers = tuple(f"{number:09}" for number in range(len(self.labels)))

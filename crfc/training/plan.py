@@ -9,7 +9,7 @@ import numpy as np
 
 from _crfc.buffer import Buffer
 from _crfc.features.attributes import join
-from _crfc.text.cells import pack_rows
+from _crfc.text.cells import pack_strings
 from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.corpus.corpus import take
@@ -114,7 +114,7 @@ def holding(recipe: Recipe, spans: Spans) -> Recipe:
 
 def with_context(data: Dataset, context: Context, earlier: Sequence[Labelling]) -> Dataset:
     """A partly known label shows as "?"."""
-    names = pack_rows([("?", *labels.names) for labels in earlier], 1, True)
+    names = pack_strings(*(("?", *labels.names) for labels in earlier))
     paths = [Buffer.of(np.maximum(labels.ids + 1, 0)) for labels in earlier]
     rows = context.rows(data.recipe.inputs, Buffer.of(data.gold.offsets), names, paths)
     added, _ = context.features[len(earlier)].collect(rows)

@@ -9,7 +9,8 @@ import numpy as np
 
 import crfc
 from _crfc.buffer import Buffer
-from _crfc.text.cells import Cells, pack_rows
+from _crfc.scores.decoding import Batch
+from _crfc.text.cells import Cells, pack_strings
 from _crfc.text.crfpp import format_crf_test
 from crfc import Error, importers
 from crfc._arrays import Doubles, Ids, Offsets
@@ -19,7 +20,8 @@ from crfc.cli.crfpp import BOM, BYTES, POSITIVE, parse
 from crfc.corpus.rows import GAP, whole_rows
 from crfc.corpus.text import read_pieces
 from crfc.features.columns import ColumnFeatures
-from crfc.inference.engine import Inference, ranked_paths
+from crfc.inference.chain import ranked_paths
+from crfc.inference.engine import Inference
 from crfc.model.layer import Layer
 from crfc.model.model import Model
 from crfc.model.rows import Rows
@@ -64,7 +66,7 @@ class Tester:
         if (factor := checked("cost-factor", options.cost_factor, POSITIVE)) != 1:
             model = replace(model, layers=(scaled(layer, np.float32(factor)),))
         self.inference, self.width = Inference(model), features.needed
-        self.labels = pack_rows([layer.labels], 1, True)
+        self.labels = pack_strings(layer.labels)
         self.count = checked("nbest", options.nbest, (int, 0, math.inf))
         self.verbosity = checked("verbose", min(options.verbose, 2), (int, 0, 2))
 
@@ -72,7 +74,7 @@ class Tester:
         decoder, batch = self.inference.layers[0].decoder, self.inference.encode(cells).batch
         sequences, marginals, probabilities = np.arange(cells.sequences), None, None
         if self.count and cells.sequences:
-            sequences, paths, scores = self.ranked(cells)
+            sequences, paths, scores = self.ranked(batch)
         else:
             paths = np.frombuffer(decoder.viterbi(batch), np.int32)
             scores = decoder.path_scores(batch, paths) if self.verbosity else np.zeros(0)
@@ -84,12 +86,11 @@ class Tester:
             self.verbosity,
         )  # fmt: skip
 
-    def ranked(self, cells: Cells) -> tuple[Offsets, Ids, Doubles]:
-        found, every_column = [], np.arange(cells.columns)
-        for s in np.arange(cells.sequences)[:, None]:
-            batch = self.inference.encode(cells.select(s, every_column)).batch
-            ranked = ranked_paths(self.inference.layers[0].decoder, batch, self.count)
-            found += [(s[0], *each) for each in zip(*ranked, strict=True)]
+    def ranked(self, batch: Batch) -> tuple[Offsets, Ids, Doubles]:
+        decoder, found = self.inference.layers[0].decoder, []
+        for s in range(batch.sequences):
+            ranked = ranked_paths(decoder, batch, s, self.count)
+            found += [(s, *each) for each in zip(*ranked, strict=True)]
         sequences, paths, scores = zip(*found, strict=True)
         return np.array(sequences), np.concatenate(paths), np.array(scores)
 

@@ -82,7 +82,7 @@ def guess(sample: str, options: argparse.Namespace, inference: Inference) -> str
         return "columns"
     is_long = len(rows) >= 20 and formats.has_sequences_of_rows(sample)
     fits = model.tokeniser != "characters" or 2 * sum(len(row[0]) == 1 for row in rows) > len(rows)
-    if is_table and fits and (width == model.features.describe()["columns"] or is_long):
+    if is_table and fits and (width == model.features.columns or is_long):
         return "columns"
     if usual == len(rows) > 1 and width > 1:
         source = name_of(options.input)

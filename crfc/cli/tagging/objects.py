@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from _crfc.text.cells import pack_strings
 from crfc.batch.bad_rows import check_length, halved
-from crfc.batch.flat import packed
 from crfc.cli.tagging.job import Piece
 from crfc.cli.tagging.records import NO_PREDICTION, Records, table_of
 from crfc.corpus.annotations import fields
@@ -59,8 +59,10 @@ class Objects(Records[list[Record]]):
 
     def rows(self, block: list[Record]) -> Any:
         if not self.to_parquet:
-            return packed([record.head for record in block])
-        return table_of("record", packed([each.head.removesuffix(", ") + "}" for each in block]))
+            return pack_strings([record.head for record in block])
+        return table_of(
+            "record", pack_strings([each.head.removesuffix(", ") + "}" for each in block])
+        )
 
     def skipped(self, row: list[Record]) -> list[Piece]:
         if self.to_parquet:

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from _crfc.text.cells import pack_strings
 from crfc.batch import arrow_inputs
 from crfc.batch.arrow import Slice, cuts
-from crfc.batch.flat import packed
 from crfc.cli.tagging.job import Piece
 from crfc.cli.tagging.records import NO_PREDICTION, Records
 from crfc.corpus.findings import shown
@@ -80,7 +80,7 @@ class Parquet(Records[Slice]):
         with self.at(f"row {block.first + 1}"):
             column = arrow_inputs.as_column(block.values.select(self.names))
             sequences, is_null = arrow_inputs.unpack(self.inference, column, self.longest)
-            rows = block.values if self.to_parquet else packed(heads_of(block.values))
+            rows = block.values if self.to_parquet else pack_strings(heads_of(block.values))
             return self.output(sequences, self.results, rows, is_null)
 
     def skipped(self, row: Slice) -> list[Piece]:

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from _crfc.text.cells import Cells, pack_lines
+from _crfc.text.cells import Cells, pack_lines, pack_strings
 from crfc._arrays import Flags
 from crfc.batch.bad_rows import check_length
-from crfc.batch.flat import Kind, find, packed
+from crfc.batch.flat import Kind, find
 from crfc.batch.streams import PART_SIZE
 from crfc.cli.tagging.job import Job, Piece, is_parquet
 from crfc.corpus.rows import LINE_END, halves_of, whole_rows
@@ -92,7 +92,7 @@ class Lines(Records[tuple[int, str]]):
     def skipped(self, row: tuple[int, str]) -> list[Piece]:
         text = None if "\0" in row[1] else row[1][:-1]
         if self.to_parquet:
-            table = table_of("text", None if text is None else packed([text]))
+            table = table_of("text", None if text is None else pack_strings([text]))
             return [self.unpredicted(table, self.kind(True))]
         head = f'{{"text": {json.dumps(text, ensure_ascii=False)}, '
         return [head.encode(errors="backslashreplace"), NO_PREDICTION]

@@ -75,7 +75,7 @@ class Columns(TokenLines[columns.Block]):
         self.check_text(block.first_line, block.text)
         cells, documents = block.parse()
         inputs = cells
-        width = self.inference.model.features.describe().get("columns", 0)
+        width = self.inference.model.features.columns
         is_labelled = cells.columns == width + 1 + (self.usual_column or "").count(",")
         column = self.options.label_column or (is_labelled and self.usual_column)
         if column and cells.tokens:

@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate, repeat
 
-from _crfc.text.cells import pack_rows
+from _crfc.text.cells import pack_strings
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.findings import Findings, shown
 from crfc.corpus.labels import Labelling
@@ -39,7 +39,7 @@ def read_tagged(text: str, source: str, findings: Findings, segment: bool) -> Co
                 tags.append(parts[1::2])
     if segment:
         return segmentation(words, source)
-    cells = pack_rows(list(words.values()), 1, True)
+    cells = pack_strings(*words.values())
     return Corpus(cells, Labelling.of_lists(list(tags)), source, places=places_of(words, source))
 
 

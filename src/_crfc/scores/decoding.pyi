@@ -17,6 +17,7 @@ class Batch:
         state: Attributes | None = None,
         edge: Attributes | None = None,
     ) -> None: ...
+    def length(self, sequence: int) -> int: ...
     def add_scores(
         self,
         labels: int,

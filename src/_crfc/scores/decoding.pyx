@@ -36,6 +36,10 @@ cdef class Batch:
         self.sequences = self.offsets.size // sizeof(int64_t) - 1
         self.tokens = self.starts[self.sequences]
 
+    def length(self, Py_ssize_t sequence):
+        assert 0 <= sequence < self.sequences
+        return self.starts[sequence + 1] - self.starts[sequence]
+
     def add_scores(self, Py_ssize_t labels, const float[::1] scores,
                    const float[::1] edge_scores=None):
         """Give each token L more state scores, and L x L more for the transitions into it."""

@@ -4,5 +4,5 @@ from numpy.typing import NDArray
 from _crfc.scores.decoding import Batch, Decoder
 
 def best_paths(
-    decoder: Decoder, batch: Batch, count: int
+    decoder: Decoder, batch: Batch, sequence: int, count: int
 ) -> tuple[NDArray[np.int32], list[float]]: ...

@@ -88,22 +88,24 @@ cdef int push(Buffer heap, const Chain* chain, Buffer paths, Offer last) except 
     return 0
 
 
-def best_paths(Decoder decoder not None, Batch batch not None, Py_ssize_t count):
-    """Up to `count` paths of a batch of one sequence, best first: (a row for each, the scores)."""
+def best_paths(Decoder decoder not None, Batch batch not None, Py_ssize_t sequence,
+               Py_ssize_t count):
+    """Up to `count` paths of one sequence, best first: (a row for each, the scores)."""
     cdef Lattice lattice = Lattice(decoder.labels, False)
     cdef Chain* chain = &lattice.chain
     cdef Buffer paths = new_buffer(), scores = new_buffer(), heap = new_buffer()
-    cdef Py_ssize_t left, found = 1, T = batch.tokens, size = T * sizeof(int32_t), limit = T
+    cdef Py_ssize_t T = batch.length(sequence)
+    cdef Py_ssize_t left, found = 1, size = T * sizeof(int32_t), limit = T
     cdef int32_t* path = <int32_t*>paths.extend(size)
     cdef Offer offer
-    if not decoder.fill(lattice, batch, 0, decoder.matrix):
+    if not decoder.fill(lattice, batch, sequence, decoder.matrix):
         return np.empty((1, 0), np.int32), [0.0]
     with nogil:
         kernels.viterbi(chain)
         kernels.backtrack(chain, T, path)
         offer.score = lattice.path_score(path)
         if offer.score == -INFINITY:
-            no_path(0)
+            no_path(sequence)
         scores.append(&offer.score, sizeof(double))
         while found < count:
             if found > 1:

@@ -191,6 +191,11 @@ def pack_rows(sequences, Py_ssize_t columns, bint exact):
     return cells
 
 
+def pack_strings(*sequences):
+    """One column."""
+    return pack_rows(sequences, 1, True)
+
+
 def pack_columns(list columns, const int64_t[::1] offsets):
     """Sequences cut at `offsets`, from each column's (bounds, UTF-8), which must be sound."""
     cdef Cells cells = Cells(len(columns))
