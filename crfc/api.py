@@ -1,6 +1,5 @@
 """The functions that take data: `train`, `evaluate`, `tune` and `check_gradient`."""
 
-import math
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,8 +7,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from crfc._options import checked
+from crfc._options import COUNT, checked
 from crfc._parallel import Threads
+from crfc.corpus.corpus import Corpus
 from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation
@@ -89,11 +89,7 @@ def train(
     with Threads(threads) as pool:
         fields, task = (initial.label_fields, initial.task) if initial else (None, None)
         corpus = as_corpus(data, labels, fields, settings.bad_spans, task)
-        dev_set = (
-            None
-            if dev is None
-            else TestSet(as_corpus(dev, None, corpus.label_fields, settings.bad_spans))
-        )
+        dev_set = dev_set_of(dev, corpus, settings)
         extraction = Extraction(corpus, template, settings, dictionaries, initial)
         given = sequence_weights(weights, len(corpus))
         plan = Plan.choose(extraction, given, pool)
@@ -108,6 +104,13 @@ def train(
     if dev_set and model.stacking:  # so far, a layer may have answered only for its own column
         training = replace(training, dev_score=dev_set.f1(model))
     return Tagger(model, training)
+
+
+def dev_set_of(dev: Data | None, corpus: Corpus, settings: Settings) -> TestSet | None:
+    """A file has its labels where the training data did."""
+    if dev is None:
+        return None
+    return TestSet(as_corpus(dev, None, corpus.label_fields, settings.bad_spans))
 
 
 def evaluate(
@@ -128,9 +131,8 @@ def evaluate(
         return TestSet(as_corpus(data, labels)).score(tagger)
     model = model_of(tagger)
     known = None if train is None else as_corpus(train, None, model.label_fields, task=model.task)
-    return TestSet(as_corpus(data, labels, model.label_fields, task=model.task)).evaluate(
-        model, known
-    )
+    corpus = as_corpus(data, labels, model.label_fields, task=model.task)
+    return TestSet(corpus).evaluate(model, known)
 
 
 @dataclass(frozen=True)
@@ -177,11 +179,7 @@ def tune(
         raise Error("folds cannot apply with dev")
     with Threads(threads) as pool:
         corpus = as_corpus(data, labels, None, settings.bad_spans)
-        dev_set = (
-            None
-            if dev is None
-            else TestSet(as_corpus(dev, None, corpus.label_fields, settings.bad_spans))
-        )
+        dev_set = dev_set_of(dev, corpus, settings)
         extraction = Extraction(corpus, template, settings, dictionaries)
         if dev_set is None:
             folds = checked(
@@ -213,4 +211,4 @@ def check_gradient(
     dataset = Extraction(corpus, template, settings, dictionaries).dataset(
         sequence_weights(weights, len(corpus))
     )
-    return check(dataset, settings, checked("samples", samples, (int, 1, math.inf)))
+    return check(dataset, settings, checked("samples", samples, COUNT))

@@ -7,11 +7,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import crfc
 from crfc import Entity
 from crfc._arrays import offsets_of
 from crfc.evaluation import counts
-from crfc.evaluation.scores import Evaluation, Found, Score
+from crfc.evaluation.counts import Score
+from crfc.evaluation.matching import Found
+from crfc.evaluation.scores import Evaluation
 from crfc.schemes import Tagset
+from support import EXAMPLES
 
 A, B = 0, 1
 ALPHABET = "abcdefghijklmnopqrstuvwxyz"
@@ -239,3 +243,15 @@ def test_text_dictionary_and_pickle():
     assert fields["f1_interval"] == [0, 2 / 3]
     assert fields["inner"] == Score(0, 0, 1).to_dict()
     assert evaluate(gold[:1], []).to_dict()["f1_interval"] is None
+
+
+@pytest.mark.parametrize("threshold", [0, 0.3])
+def test_wrong_predictions_keep_their_probabilities(threshold):
+    test = crfc.read(EXAMPLES / "medical-test.jsonl")
+    tagger = crfc.train(crfc.read(EXAMPLES / "medical.jsonl")[:15], threshold=threshold)
+    result = crfc.evaluate(tagger, test)
+    wrong = [error for error in result.errors if error.predicted]
+    assert wrong
+    for error in wrong:
+        assert error.predicted in tagger.entities(test.sequences[error.sequence])
+    assert f" {wrong[0].predicted.probability:.2f}</td>" in result.html()

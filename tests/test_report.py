@@ -8,7 +8,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from crfc.evaluation.scores import Evaluation, Found
+from crfc.evaluation.matching import Found
+from crfc.evaluation.scores import Evaluation
 
 
 class Page(HTMLParser):

@@ -13,8 +13,6 @@ from crfc.evaluation.counts import Intervals, Score, bootstrap
 from crfc.evaluation.matching import Found, Lazy, Matching
 from crfc.evaluation.mistakes import KINDS, Confusion, Kind, Mistake, Pair, confusion_of, pair_up
 
-__all__ = ["Evaluation", "Found", "Score"]
-
 
 @dataclass(frozen=True, repr=False)
 class Evaluation(Score):
