@@ -248,8 +248,8 @@ def test_text_dictionary_and_pickle():
 @pytest.mark.parametrize("threshold", [0, 0.3])
 def test_wrong_predictions_keep_their_probabilities(threshold):
     test = crfc.read(EXAMPLES / "medical-test.jsonl")
-    tagger = crfc.train(crfc.read(EXAMPLES / "medical.jsonl")[:15], threshold=threshold)
-    result = crfc.evaluate(tagger, test)
+    tagger = crfc.train(EXAMPLES / "medical.jsonl", threshold=threshold)
+    result = crfc.evaluate(tagger, test.sequences, [row[1:] for row in test.labels])
     wrong = [error for error in result.errors if error.predicted]
     assert wrong
     for error in wrong:
