@@ -15,7 +15,7 @@ from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation
 from crfc.evaluation.testset import TestSet
 from crfc.features.dictionary import TermLists
-from crfc.storage.sources import Source
+from crfc.storage.sources import ModelSource
 from crfc.tagger import Tagger, model_of
 from crfc.training.data.dataset import Extraction, sequence_weights
 from crfc.training.data.recipe import TemplateChoice
@@ -42,7 +42,7 @@ def train(
     template: TemplateChoice = None,
     dictionaries: TermLists | None = None,
     dev: Data | None = None,
-    init: Tagger | Source | None = None,
+    init: Tagger | ModelSource | None = None,
     weights: ArrayLike | None = None,
     threads: int | None = None,
     callback: Callback | None = None,

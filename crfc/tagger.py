@@ -27,7 +27,7 @@ from crfc.model.model import Model
 from crfc.spans import Entity
 from crfc.storage import writing
 from crfc.storage.atomic import replacing
-from crfc.storage.sources import Source
+from crfc.storage.sources import ModelSource
 
 if TYPE_CHECKING:
     from crfc.compaction import Compaction
@@ -63,7 +63,7 @@ class Tagger:
     @classmethod
     def load(
         cls,
-        source: Source,
+        source: ModelSource,
         *,
         mmap: bool = False,
         encoding: str = "utf-8",

@@ -27,7 +27,7 @@ from peers import crfsuite_model, wapiti_file
 import crfc
 from _crfc import InputError
 from _crfc.text import crfpp, items
-from crfc.importers.to_crfpp import contents_of
+from crfc.importers.to_crfpp import binary_file, contents_of, text_file
 from crfc.storage import container
 from crfc.tagger import model_of
 from support import EDGE_TEMPLATE, ROOT, TEMPLATE, toy_data
@@ -50,8 +50,8 @@ def originals():
     plain = crfc.train(ROWS, LABELS, template=TEMPLATE, l1=0.1, threads=1)
     for name, tagger in (("", plain), (" edges", crfc.train(ROWS, LABELS, template=EDGE_TEMPLATE))):
         contents = contents_of(model_of(tagger))
-        files[f"CRF++{name}"] = b"".join(contents.binary())
-        files[f"CRF++ text{name}"] = b"".join(contents.text())
+        files[f"CRF++{name}"] = b"".join(binary_file(contents))
+        files[f"CRF++ text{name}"] = b"".join(text_file(contents))
     weights = [f"{k}={float(k - 4.5).hex()}" for k in (0, 1, 3, 4, 7, 9, 10)]
     patterns = ['*%m[-1,0,"^.?\\a*$"]', "u%X[@-1,0]", "b"]
     files["Wapiti"] = wapiti_file(patterns, ["*w1", "uw2", "b"], weights)
@@ -155,7 +155,7 @@ def exercise(tagger):
     with suppress(crfc.ModelError):
         for name in tagger.attributes()[:3]:
             tagger.weights(name)
-        crfc.Tagger.load(b"".join(contents_of(model_of(tagger)).binary()))
+        crfc.Tagger.load(b"".join(binary_file(contents_of(model_of(tagger)))))
 
 
 def run_case(name, files, choose):

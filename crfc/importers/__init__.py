@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-import numpy as np
-
 from crfc.errors import Error, ModelError
 from crfc.model.model import Model
-from crfc.storage import reading
-from crfc.storage.sources import Source, resolve
+from crfc.storage import container, reading
+from crfc.storage.sources import ModelSource, Path, bytes_of, read_whole
 
-# How each tool's files begin, by the name of the module that reads them.
+# How each tool's files begin. The others' names are those of the modules that read them.
 SIGNATURES = {
+    "crfc": re.compile(re.escape(container.MAGIC)),
     "crfsuite": re.compile(rb"lCRF"),
     "crfpp": re.compile(rb"[\x64-\xc7]\0{7}|(?:\xef\xbb\xbf)?version:[ \t]*1\d\d\r?\n"),
     "wapiti": re.compile(rb"(?:\xef\xbb\xbf)?#mdl#\d"),
@@ -22,26 +21,31 @@ SIGNATURES = {
 HEAD = 64  # bytes, enough for any of them
 
 
-def load(source: Source, mapped: bool = False, encoding: str = "utf-8") -> Model:
+def load(source: ModelSource, mapped: bool = False, encoding: str = "utf-8") -> Model:
     """`encoding` is that of the data on which another tool trained the model."""
-    if isinstance(source := resolve(source), memoryview):
-        where, data = "", source
-    else:
-        where = f"{os.fspath(source)}: "
-        with open(source, "rb", buffering=0) as file:
-            if not file.seekable():
-                data = memoryview(file.readall())
-            elif tool_of(file.read(HEAD)):
-                file.seek(0)
-                data = np.fromfile(file, np.uint8).data  # into huge pages, which is much quicker
-            else:
-                return reading.load(source, mapped)
     check_encoding(encoding)
+    if isinstance(source, str | os.PathLike):
+        where, data = f"{os.fspath(source)}: ", read_file(source, mapped)
+    else:
+        where, data = "", bytes_of(source)
     with blaming(where):
-        if not (tool := tool_of(data)):
-            return reading.load(data)
+        if (tool := tool_of(data)) in ("crfc", None):  # ours says what is wrong with the rest
+            return reading.read(data)
         model: Model = import_module(f"{__name__}.{tool}").read(data, encoding)
     return model
+
+
+def read_file(path: Path, mapped: bool) -> memoryview:
+    """The bytes of a model. Of anything else, which may be gigabytes, only the first."""
+    with open(path, "rb") as file:
+        if not file.seekable():
+            return memoryview(file.read())
+        head = file.read(HEAD)
+        return read_whole(file, mapped) if tool_of(head) else memoryview(head)
+
+
+def is_model(path: Path) -> bool:
+    return os.path.isfile(path) and tool_of(read_file(path, True)) is not None
 
 
 def tool_of(start: bytes | memoryview) -> str | None:

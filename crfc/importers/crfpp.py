@@ -1,44 +1,30 @@
-"""CRF++'s models, binary and text. Both hold the same `Contents`."""
+"""Reads CRF++'s models, binary and text. Both hold the same `Contents`."""
 
 import re
 import struct
-from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from _crfc.importers import trie
-from _crfc.importers.foreign import Lines
+from _crfc.importers.lines import Lines
 from crfc._arrays import Array, Floats, Offsets
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.names import Names
 from crfc.features.template import CRFPP, MAX_MACROS, Template
-from crfc.importers.assembly import (
-    Part,
-    assemble,
-    cells_of,
-    check_weights,
-    checked_labels,
-    known_attributes,
-    names_at,
-    raw,
-    recoded,
-    sparse_rows,
-)
+from crfc.importers.assembly import WeightedAttributes, assemble
+from crfc.importers.names import checked_labels, known_attributes, names_at, recoded
+from crfc.importers.rows import from_blocks
 from crfc.model.model import Model
-from crfc.model.rows import Layout, Rows
-from crfc.storage.reading import require
+from crfc.storage.checks import check_weights, require
 
-VERSION = 100
 # version, type, cost factor, weights, columns, bytes of the trie, bytes of the labels
 BINARY_HEADER = struct.Struct("<IidIIII")
 TEXT_HEADER = re.compile(
     rb"version:[ \t]*1\d\d\ncost-factor:.*\nmaxid:[ \t]*(?P<weights>\d{1,18})\n"
     rb"xsize:[ \t]*(?P<columns>\d{1,9})\n\n(?P<labels>(?:.+\n)*+)\n(?P<templates>(?:.+\n)*+)\n"
 )
-WEIGHTS_AT_ONCE = 1 << 16
 
 
 class Contents(NamedTuple):
@@ -58,16 +44,10 @@ class Contents(NamedTuple):
     def parse(cls, data: memoryview) -> Self:
         is_binary = data[1:4] == bytes(3)
         contents = cls.of_binary(data) if is_binary else cls.of_text(bytes(data))
-        check_weights(contents.weights)
+        check_weights(contents.weights, "a weight")
+        require(contents.labels, "it has no labels")
         require(np.diff(contents.names.bounds).all(), "an attribute has no name")
-        is_state, is_edge = contents.kinds()
-        require((is_state | is_edge).all(), "an attribute starts with neither U nor B")
-        order, count = np.argsort(contents.bases), len(contents.labels)
-        starts = np.append(contents.bases[order], len(contents.weights))
-        sizes = np.where(is_state[order], count, count * count)
-        require(
-            (np.diff(starts) >= sizes).all(), "the weights of its attributes overlap or end early"
-        )
+        require(np.logical_or(*contents.kinds()).all(), "an attribute starts with neither U nor B")
         return contents
 
     @classmethod
@@ -108,34 +88,22 @@ class Contents(NamedTuple):
         letters = self.names.text[self.names.bounds[:-1]]
         return letters == ord("U"), letters == ord("B")
 
-    def sorted(self) -> Self:
-        names = list(raw(self.names))
-        order = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
-        return self._replace(names=self.names.take(order), bases=self.bases[order])
+    def in_order(self) -> Offsets:
+        """The attributes by the place of their weights, which must be whole lines of L, unshared.
 
-    def binary(self) -> Iterator[bytes | memoryview]:
-        labels, templates = (b"".join(each + b"\0" for each in part) for part in self[1:3])
-        templates += bytes(-len(labels + templates) % 4)
-        ordered = self.sorted()
-        units = trie.build(ordered.bases, ordered.names.bounds, ordered.names.text)
-        sizes = len(self.weights), self.columns, units.nbytes, len(labels)
-        yield BINARY_HEADER.pack(VERSION, 0, 1.0, *sizes) + labels
-        yield len(templates).to_bytes(4, "little") + templates
-        yield units.view(np.uint8).data
-        yield self.weights.view(np.uint8).data
-
-    def text(self) -> Iterator[bytes]:
-        fields = VERSION, len(self.weights), self.columns
-        yield b"version: %d\ncost-factor: 1\nmaxid: %d\nxsize: %d\n\n" % fields
-        ordered = self.sorted()
-        entries = map(
-            b"%d %b".__mod__, zip(ordered.bases.tolist(), raw(ordered.names), strict=True)
-        )
-        for section in (self.labels, self.templates, entries):
-            yield b"\n".join([*section, b"\n"])
-        for start in range(0, len(self.weights), WEIGHTS_AT_ONCE):
-            weights = tuple(self.weights[start : start + WEIGHTS_AT_ONCE].tolist())
-            yield b"%.16f\n" * len(weights) % weights
+        That is the order in which training met them, so the frequent ones come early.
+        """
+        count = len(self.labels)
+        lines, heights = len(self.weights) // count, np.where(self.kinds()[0], 1, count)
+        firsts, fault = self.bases // count, "the weights of its attributes overlap or end early"
+        require((firsts * count == self.bases).all() and firsts.max(initial=-1) < lines, fault)
+        owners = np.full(lines, -1)
+        owners[firsts] = np.arange(len(firsts))
+        taken = np.flatnonzero(owners >= 0)
+        order: Offsets = owners[taken]
+        is_apart = np.diff(taken, append=lines) >= heights[order]
+        require(len(order) == len(firsts) and is_apart.all(), fault)
+        return order
 
 
 def strings(section: bytes, end: bytes) -> list[bytes]:
@@ -150,24 +118,13 @@ def read(data: memoryview, encoding: str) -> Model:
     text = b"\n".join(contents.templates).decode(encoding)
     features = ColumnFeatures(Template.parse(text, "its template", CRFPP), contents.columns)
 
-    def part(is_chosen: Array, width: int) -> Part:
-        # In the order of first appearance, which keeps the frequent rows together.
-        chosen = np.flatnonzero(is_chosen)
-        chosen = chosen[np.argsort(contents.bases[chosen])]
-        order, rows = rows_at(contents.weights, contents.bases[chosen], width)
-        return known_attributes(names.take(chosen[order])), rows
+    count, order = len(labels), contents.in_order()
+    lines = contents.weights[: len(contents.weights) // count * count].reshape(-1, count)
+
+    def weighted(is_chosen: Array, height: int) -> WeightedAttributes:
+        chosen = order[is_chosen[order]]
+        kept, rows = from_blocks(lines, contents.bases[chosen] // count, height)
+        return WeightedAttributes(known_attributes(names.take(chosen[kept])), rows)
 
     is_state, is_edge = contents.kinds()
-    return assemble(features, labels, part(is_state, len(labels)), part(is_edge, len(labels) ** 2))
-
-
-def rows_at(weights: Floats, bases: Offsets, width: int) -> tuple[Array, Rows]:
-    """Like `sparse_rows`, for blocks of weights. After L1 training, most are zero."""
-    rows = Rows.zeros(Layout.whole(len(bases), width))
-    matrix = rows.split()[0]
-    if len(bases):
-        matrix[:] = sliding_window_view(weights, width)[bases]
-    if 4 * np.count_nonzero(matrix) > matrix.size:
-        return np.arange(len(bases)), rows
-    index, columns = np.nonzero(matrix)
-    return sparse_rows(cells_of(index, columns, matrix[index, columns]), len(bases), width)
+    return assemble(features, labels, weighted(is_state, 1), weighted(is_edge, count))

@@ -4,22 +4,16 @@ import struct
 
 import numpy as np
 
-from _crfc.importers import foreign
+from _crfc.importers import cqdb, records
 from crfc._arrays import Array
 from crfc.errors import ModelError
 from crfc.features.extraction import ReadyFeatures
 from crfc.features.names import Names
-from crfc.importers.assembly import (
-    assemble,
-    checked_labels,
-    is_utf8,
-    known_attributes,
-    raw,
-    recoded,
-    sparse_rows,
-)
+from crfc.importers.assembly import WeightedAttributes, assemble
+from crfc.importers.names import checked_labels, is_utf8, known_attributes, raw, recoded
+from crfc.importers.rows import from_records
 from crfc.model.model import Model
-from crfc.storage.reading import require
+from crfc.storage.checks import require
 
 # magic, file size, type, version, (unused), labels, attributes, and the offsets of five chunks
 HEADER = struct.Struct("<4sI4s9I")
@@ -38,9 +32,9 @@ def read(data: memoryview, encoding: str) -> Model:
     labels = checked_labels(raw(names), encoding)
 
     _, feature_count = chunk(data, chunks[0], b"FEAT", 2)
-    features = np.frombuffer(data, foreign.CELL, feature_count, chunks[0] + 12)
+    features = np.frombuffer(data, records.RECORD, feature_count, chunks[0] + 12)
     # They are sorted by type. Should they not be, one side has a type that is refused.
-    state, pairs = np.split(features, [foreign.leading_cells(features, STATE)])
+    state, pairs = np.split(features, [records.leading(features, STATE)])
     require(
         (pairs["kind"] == TRANSITION).all()
         and max(pairs["row"].max(initial=0), pairs["column"].max(initial=0)) < label_count,
@@ -50,10 +44,10 @@ def read(data: memoryview, encoding: str) -> Model:
     with np.errstate(all="ignore"):  # `assemble` refuses what overflows
         transitions[pairs["row"], pairs["column"]] = pairs["weight"]
 
-    order, rows = sparse_rows(state, count, label_count)
+    order, rows = from_records(state, count, label_count)
     names, keys = strings(data, chunks[2], count, order)
     known = known_attributes(recoded(names, encoding), keys if is_utf8(encoding) else None)
-    return assemble(ReadyFeatures(), labels, (known, rows), None, transitions)
+    return assemble(ReadyFeatures(), labels, WeightedAttributes(known, rows), None, transitions)
 
 
 def chunk(data: memoryview, start: int, tag: bytes, fields: int) -> tuple[int, ...]:
@@ -67,5 +61,5 @@ def strings(data: memoryview, start: int, count: int, chosen: Array) -> tuple[Na
     """The chosen ones of the `count` strings of a CQDB chunk, and their keys."""
     size, _, _, listed, index = chunk(data, start, b"CQDB", 5)
     require(listed == count, "a CQDB chunk has the wrong number of strings")
-    bounds, text, keys = foreign.cqdb_strings(data, start, size, index, count, chosen)
+    bounds, text, keys = cqdb.strings(data, start, size, index, count, chosen)
     return Names(bounds, text), keys

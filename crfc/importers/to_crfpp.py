@@ -1,20 +1,24 @@
-"""A model as CRF++ would hold it."""
+"""Writes a model as CRF++ would hold it."""
 
+from collections.abc import Iterator
 from functools import reduce
 
 import numpy as np
 
+from _crfc.importers import trie
 from crfc._arrays import Flags, Floats, offsets_of
 from crfc.corpus.text import utf8
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.names import Names
 from crfc.features.template import CRFPP_REACH, Pattern
-from crfc.importers.assembly import recoded
-from crfc.importers.crfpp import Contents
+from crfc.importers.crfpp import BINARY_HEADER, Contents
+from crfc.importers.names import raw, recoded
 from crfc.model.layer import constraints_of
 from crfc.model.model import Model
 
+VERSION = 100
+WEIGHTS_AT_ONCE = 1 << 16
 MAX_WEIGHTS = 2**31 - 1
 FORBIDDEN = np.float32(-1e4)  # as good as minus infinity, which CRF++ cannot take
 SEPARATORS = b" \t\n\0"
@@ -132,3 +136,33 @@ def constant_parts(model: Model, lines: list[str]) -> list[tuple[str | None, str
             (f"U{own}last:%x[1,0]", f"U{own}last:_B+1", FORBIDDEN * ~legal.end),
         ]
     return [*parts, *(part for part in added if part[2].any())]
+
+
+def by_name(contents: Contents) -> Contents:
+    names = list(raw(contents.names))
+    order = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
+    return contents._replace(names=contents.names.take(order), bases=contents.bases[order])
+
+
+def binary_file(contents: Contents) -> Iterator[bytes | memoryview]:
+    labels, templates = (b"".join(each + b"\0" for each in part) for part in contents[1:3])
+    templates += bytes(-len(labels + templates) % 4)
+    ordered = by_name(contents)
+    units = trie.build(ordered.bases, ordered.names.bounds, ordered.names.text)
+    sizes = len(contents.weights), contents.columns, units.nbytes, len(labels)
+    yield BINARY_HEADER.pack(VERSION, 0, 1.0, *sizes) + labels
+    yield len(templates).to_bytes(4, "little") + templates
+    yield units.view(np.uint8).data
+    yield contents.weights.view(np.uint8).data
+
+
+def text_file(contents: Contents) -> Iterator[bytes]:
+    fields = VERSION, len(contents.weights), contents.columns
+    yield b"version: %d\ncost-factor: 1\nmaxid: %d\nxsize: %d\n\n" % fields
+    ordered = by_name(contents)
+    entries = map(b"%d %b".__mod__, zip(ordered.bases.tolist(), raw(ordered.names), strict=True))
+    for section in (contents.labels, contents.templates, entries):
+        yield b"\n".join([*section, b"\n"])
+    for start in range(0, len(contents.weights), WEIGHTS_AT_ONCE):
+        weights = tuple(contents.weights[start : start + WEIGHTS_AT_ONCE].tolist())
+        yield b"%.16f\n" * len(weights) % weights

@@ -5,28 +5,21 @@ import re
 import numpy as np
 
 from _crfc.features.functions import Function
-from _crfc.importers.foreign import Lines
+from _crfc.importers.lines import Lines
+from _crfc.importers.records import RECORD
 from crfc._arrays import Array, offsets_of
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import Features, ReadyFeatures
 from crfc.features.observations import Observations
 from crfc.features.template import WAPITI, Template
-from crfc.importers.assembly import (
-    Part,
-    assemble,
-    cells_of,
-    checked_labels,
-    is_utf8,
-    known_attributes,
-    known_tokens,
-    names_at,
-    raw,
-    recoded,
-    sparse_rows,
-)
+from crfc.importers.assembly import WeightedAttributes, assemble
+from crfc.importers.names import checked_labels, is_utf8, known_attributes, names_at, raw, recoded
+from crfc.importers.rows import from_records
+from crfc.importers.tokens import known_tokens
+from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
-from crfc.storage.reading import require
+from crfc.storage.checks import require
 
 # Older files have neither the type nor the last field, which is 1 after training with --me.
 HEADER = re.compile(
@@ -64,30 +57,34 @@ def read(view: memoryview, encoding: str) -> Model:
             f"from its patterns, with the first line {WAPITI}"
         )
 
-    def part(chosen: Array, width: int) -> Part:
-        cells = cells_of(owners[chosen], columns[chosen], weights[chosen])
-        order, rows = sparse_rows(cells, len(starts), width)
+    def weighted(chosen: Array, width: int) -> WeightedAttributes:
+        listed = np.zeros(np.count_nonzero(chosen), RECORD)
+        for field, values in (("row", owners), ("column", columns), ("weight", weights)):
+            listed[field] = values[chosen]
+        order, rows = from_records(listed, len(starts), width)
         # With --me, Wapiti puts a u of its own before every observation.
         names = names_at(data, starts[order] + by_line, lengths[order] - by_line)
-        return known_attributes(recoded(names, encoding)), rows
+        return WeightedAttributes(known_attributes(recoded(names, encoding)), rows)
 
-    state, edge = part(~is_edge, count), part(is_edge, count * count)
+    state, edge = weighted(~is_edge, count), weighted(is_edge, count * count)
     features: Features = ReadyFeatures() if by_line else Observations()
     if patterns:
         template = Template.parse(patterns.decode(encoding), "its patterns", WAPITI)
-        check_template(template, state, encoding, by_line)
+        check_template(template, state.known, encoding, by_line)
         columns_read = max((macro.source.column + 1 for macro in template.macros), default=1)
         features = ColumnFeatures(template, columns_read)
     return assemble(features, labels, state, edge)
 
 
-def check_template(template: Template, state: Part, encoding: str, by_line: bool) -> None:
+def check_template(
+    template: Template, state: KnownAttributes, encoding: str, by_line: bool
+) -> None:
     functions = {call.function for macro in template.macros for call in macro.source.calls}
     if by_line and (Function.AT in functions or any(macro.row for macro in template.macros)):
         raise ModelError("its patterns read other lines, though with --me each line stands alone")
     if functions - {Function.AT} and not is_utf8(encoding):
         raise ModelError("its %t, %m or %X work on bytes, which crfc can follow only in UTF-8")
     # Finds a wrong encoding. What %m cuts from a token need not be whole characters.
-    names = known_tokens(template, state[0]) if Function.MATCH in functions else state[0].names
+    names = known_tokens(template, state) if Function.MATCH in functions else state.names
     assert names
     names.text.tobytes().decode()

@@ -1,8 +1,6 @@
 """A checksummed file of a JSON header and aligned arrays. docs/model-format.md specifies it."""
 
 import json
-import mmap
-import os
 import struct
 from collections.abc import Mapping
 from typing import Any
@@ -36,18 +34,6 @@ def serialise(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[by
     for piece in pieces:
         checksum.update(piece)
     return [PREFIX.pack(MAGIC, VERSION, len(text), size, checksum.intdigest()), *pieces]
-
-
-def read_file(path: str | os.PathLike[str], mapped: bool) -> Array:
-    with open(path, "rb") as file:
-        if not file.seekable():
-            return np.frombuffer(file.read(), np.uint8)
-        size = os.fstat(file.fileno()).st_size
-        check_prefix(file.read(PREFIX.size), size)  # before reading gigabytes of something else
-        if mapped:
-            return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
-        file.seek(0)
-        return np.fromfile(file, np.uint8)  # NumPy asks for huge pages, which speeds up tagging
 
 
 def check_prefix(prefix: bytes, actual_size: int) -> tuple[int, int]:

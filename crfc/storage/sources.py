@@ -1,10 +1,13 @@
-"""Whatever a model can be loaded from, as a path or as bytes that stay as they are."""
+"""Whatever a model can be loaded from, as bytes that stay as they are."""
 
 import mmap
 import os
-from typing import BinaryIO, Protocol
+from io import BufferedReader
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
+
+HUGE_PAGE = 1 << 21
 
 
 class Resource(Protocol):
@@ -14,13 +17,11 @@ class Resource(Protocol):
 
 
 Path = str | os.PathLike[str]
-Source = Path | bytes | bytearray | memoryview | mmap.mmap | BinaryIO | Resource
+ModelSource = Path | bytes | bytearray | memoryview | mmap.mmap | BinaryIO | Resource
 
 
-def resolve(source: Source) -> Path | memoryview:
+def bytes_of(source: Any) -> memoryview:
     """A read-only buffer is used in place and kept alive. A writable one is copied."""
-    if isinstance(source, str | os.PathLike):
-        return source
     if hasattr(source, "read_bytes"):
         source = source.read_bytes()
     elif hasattr(source, "read") and not isinstance(source, mmap.mmap):
@@ -35,3 +36,15 @@ def resolve(source: Source) -> Path | memoryview:
     if view.readonly and view.c_contiguous and np.frombuffer(view, np.uint8).ctypes.data % 8 == 0:
         return view.cast("B")
     return memoryview(view.tobytes())
+
+
+def read_whole(file: BufferedReader, mapped: bool) -> memoryview:
+    if mapped:
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    # NumPy asks for huge pages, which are quicker to fill and to tag from, if it can start on one.
+    size = file.seek(0, os.SEEK_END)
+    alignment = HUGE_PAGE if size > HUGE_PAGE else 64
+    memory = np.empty(size + alignment, np.uint8)
+    room = memory[-memory.ctypes.data % alignment :][:size].data
+    file.seek(0)
+    return room[: file.readinto(room)].toreadonly()

@@ -7,7 +7,6 @@ from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows
 from crfc.model.rows import Rows
 from crfc.storage import container
-from crfc.storage.sources import Source as Source
 
 LAYER_FIELDS = ("labels", "spellings", "scheme", "threshold")
 
@@ -54,6 +53,10 @@ def arrays_of(rows: Rows) -> dict[str, Array]:
         listed = {"offsets": rows.offsets, "cells": rows.cells, "scale": rows.scale}
         return {"weights": rows.whole.weights, **listed}
     return {"weights": rows.weights, "offsets": rows.layout.offsets, "columns": rows.layout.columns}
+
+
+def size_of(model: Model) -> int:
+    return sum(map(len, serialise(model)))
 
 
 def fingerprint(model: Model) -> str:

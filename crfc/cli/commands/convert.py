@@ -14,7 +14,6 @@ from crfc.corpus import formats, tag_columns
 from crfc.corpus.conversion import Converter
 from crfc.corpus.tokens import TOKENISERS
 from crfc.storage.atomic import check_writable, replacing
-from crfc.storage.container import MAGIC
 from crfc.tagger import model_of
 
 TARGETS = ("jsonl", "columns", "brat", "segmented")
@@ -53,22 +52,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     may_be_model = options.dev or not options.format
-    if options.to in MODEL_TARGETS or (may_be_model and is_model(options.input)):
+    if options.to in MODEL_TARGETS or (may_be_model and importers.is_model(options.input)):
         convert_model(options)
     else:
         convert_data(options)
 
 
-def is_model(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        head = file.read(importers.HEAD)
-    return head.startswith(MAGIC) or bool(importers.tool_of(head))
-
-
 def convert_model(options: argparse.Namespace) -> None:
-    from crfc.importers.to_crfpp import contents_of
+    from crfc.importers.to_crfpp import binary_file, contents_of, text_file
 
     if options.to in TARGETS:
         raise Error(f"{options.input} is a model; choose --to {'|'.join(MODEL_TARGETS)}")
@@ -91,7 +82,7 @@ def convert_model(options: argparse.Namespace) -> None:
         if options.to == "crf++-text" and any(len(line.split()) > 1 for line in contents.templates):
             raise Error("CRF++ misreads a text model whose template has blanks; use --to crf++")
         with replacing(options.output) as file:
-            file.writelines(contents.binary() if options.to == "crf++" else contents.text())
+            file.writelines((binary_file if options.to == "crf++" else text_file)(contents))
         output.show(f"saved {options.output}")
 
 

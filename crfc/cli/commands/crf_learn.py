@@ -17,7 +17,7 @@ from crfc.corpus.tables import without_column
 from crfc.corpus.text import name_of, read_text
 from crfc.features.template import CRFPP, Template
 from crfc.importers.crfpp import Contents
-from crfc.importers.to_crfpp import contents_of
+from crfc.importers.to_crfpp import binary_file, contents_of, text_file
 from crfc.model.model import Model
 from crfc.storage.atomic import replacing
 from crfc.tagger import model_of
@@ -55,14 +55,15 @@ def run(options: argparse.Namespace) -> None:
     *inputs, target = options.files
     if len(inputs) != (1 if options.convert else 2):
         raise Error("crf_learn takes TEMPLATE TRAIN MODEL, or -C TEXTMODEL MODEL")
-    writers = {target: Contents.binary}
+    writers = {target: binary_file}
     if options.textmodel and not options.convert:
-        writers[f"{target}.txt"] = Contents.text
+        writers[f"{target}.txt"] = text_file
     for path in writers:
         output.check_output(path, *inputs)
     if options.convert:
         with importers.blaming(f"{inputs[0]}: "):
             contents = Contents.parse(memoryview(Path(inputs[0]).read_bytes()))
+            contents.in_order()  # checks what CRF++ would trust
     else:
         contents = contents_of(learn(options, *inputs), BYTES)
     for path, write in writers.items():

@@ -3,7 +3,6 @@
 import argparse
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.output != "-":
         output.check_output(options.output, options.model, *options.files)
-    data = Path(options.model).read_bytes()
+    data = importers.read_file(options.model, True)
     encoding = BYTES if importers.tool_of(data) == "crfpp" else "utf-8"
     with importers.blaming(f"{options.model}: "):
         tester = Tester(importers.load(data, False, encoding), options)

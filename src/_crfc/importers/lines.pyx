@@ -1,126 +1,14 @@
-"""The loops that read other tools' models. Nothing here trusts an offset or a count."""
+"""The lines of CRF++'s and Wapiti's text models. Nothing here trusts a count."""
 
 cimport cython
 from cpython.conversion cimport PyOS_string_to_double
-from libc.math cimport fabs, ldexp
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy, strcspn
+from libc.math cimport ldexp
+from libc.stdint cimport int64_t
+from libc.string cimport strcspn
 
 import numpy as np
 
 from _crfc.buffer cimport Buffer
-from _crfc.hashing cimport GROUP, concatenate, digest_word, to_key
-
-
-# One weight. This is also CRFsuite's record, which can thus be read in place.
-cdef packed struct Cell:
-    uint32_t kind
-    uint32_t row
-    uint32_t column
-    double weight
-
-
-CELL = np.dtype([("kind", "<u4"), ("row", "<u4"), ("column", "<u4"), ("weight", "<f8")])
-
-
-cdef inline uint32_t u32_at(const unsigned char* at) noexcept nogil:
-    cdef uint32_t number
-    memcpy(&number, at, sizeof(number))
-    return number
-
-
-def leading_cells(const Cell[::1] cells, uint32_t kind):
-    """How many cells come before the last ones that are of another kind."""
-    cdef Py_ssize_t k = cells.shape[0]
-    while k and cells[k - 1].kind != kind:
-        k -= 1
-    return k
-
-
-def lay_out(const Cell[::1] cells, Py_ssize_t rows, int64_t width, double limit):
-    """Check cells of kind 0 in row order, and choose the rows that are stored whole.
-
-    Returns the row that each new row is, how many are whole, and the offsets of the others.
-    """
-    cdef Py_ssize_t k, row, dense = 0, listed = 0
-    cdef int64_t place, last = -1
-    cdef int32_t[::1] ends = np.zeros(rows, np.int32)
-    cdef bint is_bad = cells.shape[0] > INT32_MAX
-    for k in range(cells.shape[0]):
-        place = cells[k].row * width + cells[k].column
-        if is_bad | (cells[k].row >= rows) | (cells[k].column >= width) | (place <= last) | (
-                cells[k].kind != 0):
-            raise ValueError(f"weight {k} is out of range or out of order")
-        if not fabs(cells[k].weight) <= limit:
-            raise ValueError(f"weight {k} is not finite")
-        ends[cells[k].row], last = <int32_t>(k + 1), place
-
-    # A listed weight is slower to add, so the first rows, which training met first and are
-    # mostly the frequent ones, stay whole in as much room as the listed ones take.
-    cdef Py_ssize_t frequent = cells.shape[0] // width, size, done = 0
-    order, offsets = np.empty(rows + 1, np.int32), np.empty(rows + 2, np.int64)
-    cdef int32_t[::1] chosen = order
-    cdef int64_t[::1] offset = offsets
-    cdef bint is_whole
-    offset[0] = 0
-    for row in range(rows):  # without branches; `ends` becomes the list of the listed rows
-        size = max(ends[row] - done, 0)
-        is_whole = (size > 0) & ((4 * size > width) | (row < frequent))
-        chosen[dense] = ends[listed] = <int32_t>row
-        offset[listed + 1] = offset[listed] + size
-        dense, listed, done = dense + is_whole, listed + (size > 0) - is_whole, done + size
-    order[dense:dense + listed] = ends[:listed]
-    return order[:dense + listed], dense, offsets[:listed + 1]
-
-
-def place_cells(const Cell[::1] cells, const int32_t[::1] order, int64_t width, int64_t dense,
-                uint32_t[::1] columns, float[::1] weights):
-    """Fill the layout that `lay_out` chose."""
-    cdef Py_ssize_t k, whole = 0, listed = 0
-    with nogil:
-        for k in range(cells.shape[0]):
-            whole += whole < dense and order[whole] < <int64_t>cells[k].row
-            if whole < dense and order[whole] == <int64_t>cells[k].row:
-                weights[whole * width + cells[k].column] = <float>cells[k].weight
-            else:
-                columns[listed] = cells[k].column
-                weights[dense * width + listed] = <float>cells[k].weight
-                listed += 1
-
-
-def cqdb_strings(const unsigned char[::1] data, int64_t start, int64_t size, int64_t index,
-                 int64_t count, const int32_t[::1] chosen):
-    """(bounds, text, keys) of chosen strings of CRFsuite's chunk data[start : start + size].
-
-    At `index` lie the offsets of records: an id, a length with the final zero, and the string.
-    """
-    cdef int64_t room = size - 13 * count  # for the text, unless records overlap
-    if start + size + GROUP > data.shape[0] or room < 0 or index + 4 * count > size:
-        raise ValueError("a table of strings does not fit")
-    bounds, keys = np.empty(chosen.shape[0] + 1, np.int64), np.empty(chosen.shape[0], np.uint64)
-    text = np.empty(room + GROUP, np.uint8)
-    cdef int64_t[::1] bound = bounds
-    cdef uint64_t[::1] key = keys
-    cdef unsigned char[::1] out = text
-    cdef const unsigned char* chunk = &data[start]
-    cdef int64_t k, record, length, done, end = 0
-    cdef uint64_t word, value
-    bound[0] = 0
-    for k in range(chosen.shape[0]):
-        record = u32_at(chunk + index + 4 * <int64_t>chosen[k]) + <int64_t>8
-        if record >= size or u32_at(chunk + record - 8) != <uint32_t>chosen[k]:
-            raise ValueError(f"string {chosen[k]} is not where its index says")
-        length, value, done = <int64_t>u32_at(chunk + record - 4) - 1, 0, 0
-        if not 0 <= length < min(size - record, room - end + 1) or chunk[record + length]:
-            raise ValueError(f"string {chosen[k]} does not end where it says")
-        while done < length:  # copy and hash a word at a time
-            memcpy(&word, chunk + record + done, GROUP)
-            memcpy(&out[end + done], &word, GROUP)
-            value = concatenate(value, digest_word(word, min(length - done, GROUP)))
-            done += GROUP
-        end += length
-        bound[k + 1], key[k] = end, to_key(value)
-    return bounds, text[:end], keys
 
 
 @cython.final

@@ -1,21 +1,7 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-_Array = NDArray[Any]
 _Places = tuple[NDArray[np.int64], NDArray[np.int64]]
-
-CELL: np.dtype[np.void]
-
-def leading_cells(cells: _Array, kind: int) -> int: ...
-def lay_out(cells: _Array, rows: int, width: int, limit: float) -> tuple[_Array, int, _Array]: ...
-def place_cells(
-    cells: _Array, order: _Array, width: int, dense: int, columns: _Array, weights: _Array
-) -> None: ...
-def cqdb_strings(
-    data: memoryview, start: int, size: int, index: int, count: int, chosen: _Array
-) -> tuple[_Array, _Array, _Array]: ...
 
 class Lines:
     def __init__(self, data: bytes, at: int) -> None: ...

@@ -1,8 +1,8 @@
-"""Smaller models, by pruning and quantising. Keys stay whole, so no attributes come to collide."""
+"""Chooses the weights of a smaller model. Keys stay whole, so no attributes come to collide."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import NamedTuple, Self
 
@@ -10,59 +10,20 @@ import numpy as np
 
 from _crfc.table import SLOT
 from crfc._arrays import Flags, Floats, Offsets
-from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
-from crfc.evaluation.testset import TestSet
 from crfc.features.columns import ColumnFeatures
 from crfc.features.dictionary import MINED
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows, cell_type
 from crfc.model.rows import Rows
-from crfc.storage import writing
+from crfc.storage.writing import size_of
 
-PARTS = ("state", "edge")
 FILL = 0.8  # of the attribute table; at 0.9, tagging takes a tenth longer
 # The most frequent attributes keep whole, exact rows, which are quickest to add.
 EXACT_SHARE = 0.15  # of the file
 # A feature that is a large number has a small weight that matters, and is among the most frequent.
 EXACT_FEATURES = 32
-
-
-@dataclass(frozen=True)
-class Compaction:
-    """What making a model smaller cost. Each pair is (before, after). `str()` gives a table."""
-
-    bytes: tuple[int, int]
-    attributes: tuple[int, int]
-    weights: tuple[int, int]  # that are not zero
-    f1: tuple[float, float] | None  # on `dev`; for labels that mark no entities, the accuracy
-
-    @classmethod
-    def of(cls, before: Model, after: Model, dev: Data | None) -> Self:
-        def figures(model: Model) -> tuple[int, int, int]:
-            rows = (each for part in PARTS for each in rows_of(model, part))
-            weights = sum(int(np.count_nonzero(each.weights)) for each in rows)
-            return size_of(model), model.state.table.size + model.edge.table.size, weights
-
-        f1 = None
-        if dev is not None:
-            test = TestSet(as_corpus(dev, None, before.label_fields, task=before.task))
-            f1 = test.f1(before), test.f1(after)
-        size, attributes, weights = zip(figures(before), figures(after), strict=True)
-        return cls(size, attributes, weights, f1)
-
-    def __str__(self) -> str:
-        lines = [f"{'':10}{'before':>15}{'after':>15}{'change':>9}"]
-        for name in ("bytes", "attributes", "weights"):
-            before, after = getattr(self, name)
-            lines.append(
-                f"{name:10}{before:15,}{after:15,}{(after - before) / (before or 1):+9.1%}"
-            )
-        if self.f1:
-            before, after = (100 * score for score in self.f1)
-            lines.append(f"{'dev score':10}{before:15.2f}{after:15.2f}{after - before:+9.2f}")
-        return "\n".join(lines)
 
 
 class Listed(NamedTuple):
@@ -89,15 +50,15 @@ class Listed(NamedTuple):
         return type(self)(self.attributes[chosen], self.places[chosen], self.weights[chosen])
 
 
-class Part:
-    """The state or the edge attributes, and every layer's rows for them.
+class Pruner:
+    """Of the state or the edge attributes, and every layer's rows for them.
 
     The first `exact` attributes keep their rows. Of the others' weights, only `listed` remain.
     """
 
     def __init__(self, model: Model, name: str, prune: float, most: int | None) -> None:
         self.known: KnownAttributes = getattr(model, name)
-        self.rows, self.exact = rows_of(model, name), 0
+        self.rows, self.exact = [getattr(layer, name) for layer in model.layers], 0
         self.listed = [Listed.of(rows, prune, most) for rows in self.rows]
         self.cell_bytes = [cell_type(rows.layout.width).itemsize for rows in self.rows]
         self.row_bytes = 4 * sum(rows.layout.width for rows in self.rows)
@@ -167,16 +128,16 @@ def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -
         raise Error(f"max_bytes must be a whole number above 0, not {max_bytes!r}")
     if not (prune or quantise) and (max_bytes is None or size_of(model) <= max_bytes):
         return model
-    state, edge = parts = [Part(model, name, prune, max_bytes) for name in PARTS]
+    state, edge = pruners = [Pruner(model, name, prune, max_bytes) for name in ("state", "edge")]
 
     def at(price: float) -> Model:
-        return assembled(model, parts, [part.worth(price) for part in parts], True)
+        return assembled(model, pruners, [pruner.worth(price) for pruner in pruners], True)
 
     room = math.inf if max_bytes is None else max_bytes - size_of(at(math.inf))
-    size = min(room, sum(part.size(part.listed) for part in parts))
+    size = min(room, sum(pruner.size(pruner.listed) for pruner in pruners))
     state.keep_exact(max(int(EXACT_SHARE * size / state.row_bytes), real_valued(model)))
     if max_bytes is None:
-        return assembled(model, parts, [state.listed, edge.listed], quantise)
+        return assembled(model, pruners, [state.listed, edge.listed], quantise)
     is_mined = any(
         n.startswith(MINED) for n in (model.dictionary.names if model.dictionary else ())
     )
@@ -188,25 +149,27 @@ def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -
             * is_mined
         )
     while True:  # the estimate leaves out some padding, so this may take a second round
-        result = at(lowest_price(parts, room))
+        result = at(lowest_price(pruners, room))
         if (excess := size_of(result) - max_bytes) <= 0:
             return result
         room -= excess + 64
 
 
-def lowest_price(parts: list[Part], room: float) -> float:
+def lowest_price(pruners: list[Pruner], room: float) -> float:
     """At which the weights fit, by bisection of its logarithm."""
     low, high = -100.0, 100.0
     for _ in range(20):
         middle = (low + high) / 2
-        fits = sum(part.size(part.worth(2**middle)) for part in parts) <= room
+        fits = sum(pruner.size(pruner.worth(2**middle)) for pruner in pruners) <= room
         low, high = (low, middle) if fits else (middle, high)
     return float(2**high)
 
 
-def assembled(model: Model, parts: list[Part], listed: list[list[Listed]], quantise: bool) -> Model:
+def assembled(
+    model: Model, pruners: list[Pruner], listed: list[list[Listed]], quantise: bool
+) -> Model:
     (state, state_rows), (edge, edge_rows) = (
-        part.built(each, quantise) for part, each in zip(parts, listed, strict=True)
+        pruner.built(each, quantise) for pruner, each in zip(pruners, listed, strict=True)
     )
     layers = tuple(
         replace(layer, state=state_rows[n], edge=edge_rows[n])
@@ -220,11 +183,3 @@ def real_valued(model: Model) -> int:
     if isinstance(model.features, ColumnFeatures):
         return 0
     return EXACT_FEATURES + getattr(model.features, "dimensions", 0)
-
-
-def rows_of(model: Model, part: str) -> list[Rows]:
-    return [getattr(layer, part) for layer in model.layers]
-
-
-def size_of(model: Model) -> int:
-    return sum(map(len, writing.serialise(model)))

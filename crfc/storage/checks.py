@@ -1,0 +1,78 @@
+"""What a model's arrays must satisfy before a kernel sees them."""
+
+from typing import Any
+
+import numpy as np
+
+from _crfc.scores.weights import SLACK
+from _crfc.table import SLOT, Table
+from crfc._arrays import Array
+from crfc.errors import ModelError
+from crfc.model.quantised import QuantisedRows, cell_type, column_mask
+from crfc.model.rows import MAX_WEIGHT, Layout, Rows
+
+CACHED = 1 << 17  # numbers that a second pass finds in the cache
+
+
+def require(condition: Any, what: str) -> None:
+    if not condition:
+        raise ModelError(f"the model is malformed: {what}")
+
+
+def check_weights(weights: Array, name: str) -> None:
+    for start in range(0, len(weights), CACHED):
+        piece = weights[start : start + CACHED]
+        require(piece.min() >= -MAX_WEIGHT and piece.max() <= MAX_WEIGHT, f"{name} is not finite")
+
+
+class CheckedArrays:
+    """The arrays of a container, each checked as it is taken."""
+
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self.arrays = arrays
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays
+
+    def table(self, part: str, buckets: int) -> Table:
+        slots = self.array(f"{part}.slots", "|u1")
+        ids = slots.view(SLOT)["id"].copy()
+        size = int(np.count_nonzero(ids >= 0))
+        require(ids.min() == -1 and ids.max() < size, f"{part}.slots is full or out of range")
+        return Table(slots, size, buckets)
+
+    def rows(self, name: str, count: int, width: int) -> Rows:
+        if f"{name}.cells" in self.arrays:
+            return self.quantised(name, count, width)
+        columns = self.array(f"{name}.columns", "<u4")
+        offsets = self.offsets(f"{name}.offsets", len(columns))
+        layout = Layout(width, count - (len(offsets) - 1), offsets, columns)
+        require(layout.dense >= 0 and columns.max(initial=0) < width, f"{name} is out of range")
+        return Rows(layout, self.weights(f"{name}.weights", layout.size + SLACK))
+
+    def quantised(self, name: str, count: int, width: int) -> Rows:
+        cells = self.array(f"{name}.cells", cell_type(width).str)
+        offsets = self.offsets(f"{name}.offsets", len(cells), ("<u4",))
+        layout = Layout.whole(count - (len(offsets) - 1), width)
+        in_range = layout.dense >= 0 and (cells & column_mask(width)).max(initial=0) < width
+        require(in_range, f"{name} is out of range")
+        whole = Rows(layout, self.weights(f"{name}.weights", layout.size + SLACK))
+        return QuantisedRows(whole, offsets, cells, self.weights(f"{name}.scale", 1))
+
+    def weights(self, name: str, size: int) -> Array:
+        weights = self.array(name, "<f4")
+        require(len(weights) == size, f"{name} has the wrong size")
+        check_weights(weights, name)
+        return weights
+
+    def offsets(self, name: str, end: int, dtypes: tuple[str, ...] = ("<i8",)) -> Array:
+        offsets = self.array(name, *dtypes)
+        require(
+            offsets[0] == 0 and offsets[-1] == end and (offsets[1:] >= offsets[:-1]).all(),
+            f"{name} is out of order",
+        )
+        return offsets
+
+    def array(self, name: str, *dtypes: str) -> Array:
+        require(name in self.arrays and self.arrays[name].dtype in dtypes, f"{name} is missing")
+        return self.arrays[name]
