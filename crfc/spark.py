@@ -14,7 +14,7 @@ from crfc.batch.bad_rows import MAX_LENGTH, limit
 from crfc.batch.flat import Kind
 from crfc.errors import DataError, Error
 from crfc.inference.engine import Inference
-from crfc.tagger import Tagger, model_of
+from crfc.tagger import Tagger, inference_of
 
 __all__ = ["with_entities", "with_labels"]
 
@@ -73,7 +73,7 @@ def _with_column(
     max_length: int | None,
     layer: int = 0,
 ) -> DataFrame:
-    inference, fingerprint = Inference(model_of(tagger)), tagger.fingerprint
+    inference, fingerprint = inference_of(tagger), tagger.fingerprint
     if not columns or errors == name:
         raise Error("name a column to tag, and give the results and the errors different names")
     source = columns[0] if len(columns) == 1 else functions.struct(*columns)
@@ -104,7 +104,7 @@ def _load(fingerprint: str, model: Broadcast[Tagger]) -> Inference:
     if fingerprint not in _loaded:
         if len(_loaded) == MODELS_KEPT:
             del _loaded[next(iter(_loaded))]
-        _loaded[fingerprint] = Inference(model_of(model.value))
+        _loaded[fingerprint] = inference_of(model.value)
     return _loaded[fingerprint]
 
 

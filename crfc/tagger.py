@@ -332,7 +332,9 @@ class Tagger:
             model = adjusting.with_terms(model, dictionaries)
         if threshold is not None:
             model = adjusting.with_threshold(model, threshold)
-        return type(self)(adjusting.with_bias(model, bias) if bias else model)
+        if bias:
+            model = adjusting.with_bias(model, bias)
+        return self if model is self._inference.model else type(self)(model)
 
     def weights(self, attribute: str, *, layer: int = 0) -> dict[Any, float]:
         """The non-zero weights of an attribute such as "U02:the", by label.
@@ -380,7 +382,11 @@ def load_once(path: str, encoding: str, fingerprint: str) -> Tagger:
     return tagger
 
 
-def model_of(tagger: Tagger) -> Model:
+def inference_of(tagger: Tagger) -> Inference:
     if not isinstance(tagger, Tagger):
         raise TypeError(f"expected a crfc.Tagger, found {type(tagger).__name__}")
-    return tagger._inference.model
+    return tagger._inference
+
+
+def model_of(tagger: Tagger) -> Model:
+    return inference_of(tagger).model

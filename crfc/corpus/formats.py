@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from itertools import islice
 
 from crfc._options import checked
 from crfc.corpus.columns import FIELD
@@ -15,7 +16,7 @@ EXTENSIONS = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".conll", ".tsv", ".bio", ".iob", ".bmes"), "columns"),
 }
-SAMPLE_SIZE = 1 << 16
+SAMPLE_SIZE, SAMPLE_ROWS = 1 << 16, 1000
 JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
 CONLLU_START = re.compile(
     r"(?:[ \t]*+(?:#.*)?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.M
@@ -36,6 +37,8 @@ def by_content(text: str) -> str:
         return "json"
     if CONLLU_START.match(text):
         return "conllu"
+    if "/" not in text[:SAMPLE_SIZE]:
+        return "columns"
     rows = sample_rows(text)
     widths = set(map(len, rows))
     tagged = [bool(WORD_AND_TAG.fullmatch(field)) for row in rows for field in row]
@@ -63,7 +66,7 @@ def sample_rows(text: str) -> list[list[str]]:
     lines = text[:SAMPLE_SIZE].split("\n")
     if len(text) >= SAMPLE_SIZE and len(lines) > 1:
         lines.pop()  # probably cut short
-    rows = map(FIELD.findall, filter(str.strip, lines))
+    rows = map(FIELD.findall, islice(filter(str.strip, lines), SAMPLE_ROWS))
     return [row for row in rows if row[0] != "-DOCSTART-"]
 
 

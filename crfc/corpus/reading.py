@@ -6,7 +6,7 @@ from typing import Any
 
 from crfc._options import checked
 from crfc.corpus import formats, items
-from crfc.corpus.annotations import brat, exports, words
+from crfc.corpus.annotations import exports, words
 from crfc.corpus.annotations.units import OFFSETS
 from crfc.corpus.corpus import Corpus, Tokens, inputs_of
 from crfc.corpus.findings import BAD_SPANS, Findings
@@ -101,7 +101,9 @@ def read_with(
         places = [f"{source}, line {number + 1}" for number in range(len(texts))]
         return Corpus(texts, None, source, places=places)
     if format == "brat":
-        corpus = brat.read_brat(path, encoding, findings, offsets)
+        from crfc.corpus.annotations.brat import read_brat  # pathlib takes 2 ms to import
+
+        corpus = read_brat(path, encoding, findings, offsets)
     elif format == "crfsuite":
         corpus = items.read_items(text, source, findings)
     elif format == "tagged":

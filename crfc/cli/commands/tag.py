@@ -15,9 +15,8 @@ from crfc.cli.arguments import data, models
 from crfc.cli.tagging.choice import start
 from crfc.cli.tagging.job import Job, Piece, is_parquet
 from crfc.corpus.text import is_gzip
-from crfc.inference.engine import Inference
 from crfc.storage.atomic import is_stream
-from crfc.tagger import model_of
+from crfc.tagger import inference_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -68,7 +67,7 @@ def run(options: argparse.Namespace) -> None:
     if any(map(is_parquet, (options.input, options.output))) and not find_spec("pyarrow"):
         raise Error("Parquet needs pyarrow: pip install 'crfc[arrow]'")
     with Threads(options.threads) as threads:
-        job, blocks = start(options, Inference(model_of(models.load_tagger(options))))
+        job, blocks = start(options, inference_of(models.load_tagger(options)))
         with output.opened(options.output) as file:
             results = tagged(job, blocks, threads)
             if is_parquet(options.output):
