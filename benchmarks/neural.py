@@ -8,7 +8,7 @@ from statistics import median
 from benchmarks import process
 from benchmarks.table import Figure, row
 
-# Batch, length and labels. The other shapes need only beat the peer.
+# Batch, length and labels. The other shapes have a target of 3x.
 TARGETS = [(32, 128, 9), (32, 128, 23)]
 OTHERS = [(32, 128, 2), (32, 128, 50), (8, 128, 300), (1, 128, 9), (32, 3, 9), (4, 2000, 9)]
 
@@ -54,7 +54,7 @@ def _compare(
             times.append(_seconds(lambda: work(layer)))
         return Figure(min(times), f"{who} {1000 * min(times):.3g} ms")
 
-    target = (30 if device == "cpu" else 25) if (batch, length, labels) in TARGETS else 1
+    target = (30 if device == "cpu" else 25) if (batch, length, labels) in TARGETS else 3
     works = [("Forward and backward", learn)] + [("`decode`", decode)] * (not compiled)
     return [
         row(

@@ -181,6 +181,22 @@ def test_the_gradient_equals_enumeration(scale, per_step, partial):
         assert_allclose(ours, theirs, atol=2e-5)
 
 
+@pytest.mark.parametrize("per_step", [False, True])
+def test_summed_gradients_add_up_what_the_sequences_share(per_step):
+    random = np.random.default_rng(0)
+    scores, path = random.normal(size=(3, 4, 5)), random.integers(5, size=(3, 4))
+    transitions = random.normal(size=(3, 3, 5, 5) if per_step else (5, 5))
+    for is_broken in (False, True):
+        scores[2, 0] = -np.inf if is_broken else 0
+        lattice = Lattice(scores, transitions, lengths=[4, 0, 2])
+        each, summed = lattice.gradient(path), lattice.gradient(path, summed=True)
+        assert np.isnan(summed.start).all() == is_broken
+        for k, (found, parts) in enumerate(zip(summed, each, strict=True)):
+            np.testing.assert_allclose(
+                found, parts.sum(0) if k > 1 + per_step else parts, atol=1e-6
+            )
+
+
 def test_a_gradient_with_no_path_to_average_over_is_nan():
     lattice = Lattice([[[0, -np.inf]], [[0, 0]], [[-np.inf, -np.inf]]], np.zeros((2, 2)))
     whole, partial = lattice.gradient([[1]] * 3), lattice.gradient([[[False, True]]] * 3)

@@ -256,9 +256,11 @@ def test_it_compiles_without_a_graph_break():
         assert_close(outcome(compiled, *arguments), outcome(crf, *arguments))
     assert decode(emissions, mask) == crf.decode(emissions, mask)
     arguments = (emissions, tags, mask, *(w.detach() for w in crf._weights()), [], None)
-    torch.library.opcheck(
-        torch.ops.crfc.log_likelihood, arguments, test_utils=("test_schema", "test_faketensor")
-    )
+    for summed in (False, True):
+        checks = "test_schema", "test_faketensor"
+        torch.library.opcheck(
+            torch.ops.crfc.log_likelihood, (*arguments, summed), test_utils=checks
+        )
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -100,13 +100,13 @@ class CRF(nn.Module):
             raise DataError(f"tags must be integers, not {tags.dtype}")
         rules = (list(self.labels), self.scheme) if self.constrain else ([], None)
         log_p: Tensor = LogLikelihood.apply(  # type: ignore[no-untyped-call]
-            scores, self._swap(tags), present, *self._weights(), *rules
+            scores, self._swap(tags), present, *self._weights(), *rules, reduction != "none"
         )
         log_p = widened(log_p, emissions)
         if reduction == "token_mean":
             tokens = emissions.shape[0] * emissions.shape[1]
-            return log_p.sum() / (max(tokens, 1) if mask is None else mask.bool().sum().clamp(1))
-        return log_p.sum() if reduction == "sum" else log_p.mean() if reduction == "mean" else log_p
+            return log_p / (max(tokens, 1) if mask is None else mask.bool().sum().clamp(1))
+        return log_p / scores.shape[0] if reduction == "mean" else log_p
 
     @untraced
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """Between tensors on any device and `crfc.lattice`. Everything here is batch first."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -12,10 +13,12 @@ from torch import Tensor
 from _crfc.training.padded import MAX_SCORE
 from crfc._arrays import Array, Flags
 from crfc.errors import DataError
-from crfc.lattice import Lattice, entity_tagset
+from crfc.lattice import Lattice
+from crfc.lattice.arguments import entity_tagset
 from crfc.schemes import Constraints
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+NONE = np.empty(0, int)
 
 
 def untraced(function: Function) -> Function:
@@ -87,7 +90,7 @@ def lattice_of(scores: Array, mask: Array | None, weights: list[Array]) -> tuple
     if mask is not None:
         check_axes(mask)
     try:
-        return Lattice(scores, transitions, start=start, end=end, mask=mask), np.empty(0, int)
+        return Lattice(scores, transitions, start=start, end=end, mask=mask), NONE
     except DataError:
         broken: Any = ~(scores <= MAX_SCORE).all(axis=2)
         overflowed: Any = (broken if mask is None else broken & (mask != 0)).any(axis=1)
@@ -115,32 +118,37 @@ def check_legal(sequence: int, tags: Array, positions: Array, weights: list[Arra
 torch.library.define(
     "crfc::log_likelihood",
     "(Tensor emissions, Tensor tags, Tensor? mask, Tensor transitions, Tensor start, Tensor end,"
-    " str[] labels, str? scheme) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
+    " str[] labels, str? scheme, bool summed) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
     tags=(torch.Tag.cudagraph_unsafe, torch.Tag.pt2_compliant_tag),
 )
 
 
 @untraced
 def log_likelihood(*arguments: Any) -> tuple[Tensor, ...]:
-    """Each sequence's log likelihood, and its gradients in the emissions and the weights."""
-    *tensors, labels, scheme = arguments
+    """Each sequence's log likelihood, and its gradients in the emissions and the weights.
+
+    If `summed`, the whole batch's instead.
+    """
+    *tensors, labels, scheme, summed = arguments
     scores, tags, mask, *weights = to_host(*tensors)
     weights = constrained(weights, labels, scheme)
     lattice, overflowed = lattice_of(scores, mask, weights)
-    log_p, *gradients = lattice.gradient(tags)
-    results = [log_p.astype(np.float32), *gradients]
-    if overflowed.size or not np.isfinite(log_p).all():
+    log_p, *gradients = lattice.gradient(tags, summed=summed)
+    if not math.isfinite(total := log_p.sum()):
         for s in np.flatnonzero(~np.isfinite(log_p)).tolist():
             positions = np.arange(tags.shape[1]) if mask is None else np.flatnonzero(mask[s])
             check_legal(s, tags[s], positions, weights)
-        for result in results:
-            result[overflowed] = np.nan  # which tells a GradScaler to skip the step
+    if overflowed.size:  # NaN tells a GradScaler to skip the step
+        total = log_p[overflowed] = gradients[0][overflowed] = np.nan
+        for gradient in gradients[1:]:
+            gradient[... if summed else overflowed] = np.nan
+    results = [np.array(total if summed else log_p, np.float32), *gradients]
     return tuple(to_device(results, tensors[0].device))
 
 
-def result_shapes(emissions: Tensor, *_: Any) -> tuple[Tensor, ...]:
-    batch, _steps, labels = emissions.shape
-    shapes = [(batch,), emissions.shape, (batch, labels, labels), (batch, labels), (batch, labels)]
+def result_shapes(emissions: Tensor, *others: Any) -> tuple[Tensor, ...]:
+    batch, labels = () if others[-1] else emissions.shape[:1], emissions.shape[2]
+    shapes = batch, emissions.shape, (*batch, labels, labels), (*batch, labels), (*batch, labels)
     return tuple(emissions.new_empty(shape, dtype=torch.float32) for shape in shapes)
 
 
@@ -162,7 +170,9 @@ class LogLikelihood(torch.autograd.Function):
         if torch.is_grad_enabled():
             raise NotImplementedError("crfc's CRF has no second derivative (create_graph=True)")
         emissions, transitions, start, end = ctx.saved_tensors
-        # Not matrix products, which autocast and TF32 would round.
-        rows, matrices = upstream[:, None], upstream[:, None, None]
-        weights = (transitions * matrices).sum(0), (start * rows).sum(0), (end * rows).sum(0)
-        return emissions * matrices, None, None, *weights, None, None
+        if upstream.dim():  # not by matrix products, which autocast and TF32 would round
+            rows, upstream = upstream[:, None], upstream[:, None, None]
+            weights = (transitions * upstream).sum(0), (start * rows).sum(0), (end * rows).sum(0)
+        else:
+            weights = transitions * upstream, start * upstream, end * upstream
+        return emissions * upstream, None, None, *weights, None, None, None

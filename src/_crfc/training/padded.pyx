@@ -7,9 +7,11 @@ from libc.string cimport memcpy, memset
 
 import numpy as np
 
+from _crfc import InputError
+
 from _crfc.buffer cimport Buffer
 from _crfc.scores.decoding cimport Batch, Decoder
-from _crfc.scores.lattice cimport Lattice
+from _crfc.scores.lattice cimport Lattice, add_row
 from _crfc.training.residuals cimport GRADIENT, Examples, Residuals
 
 cdef float LIMIT = 1e30  # leaves room to add scores in float32
@@ -55,19 +57,41 @@ def pack(const float[:, :, ::view.contiguous] padded, const uint8_t[:, ::1] mask
     return packed
 
 
+def pack_path(const int64_t[:, :] path, const uint8_t[:, ::1] mask, Py_ssize_t tokens,
+              Py_ssize_t labels):
+    """The same for each token's label, which must be below `labels`."""
+    assert path.shape[0] == mask.shape[0] and path.shape[1] == mask.shape[1]
+    cdef Py_ssize_t s, t, at = 0
+    packed = np.empty(tokens, np.int32)
+    cdef int32_t[::1] out = packed
+    for s in range(mask.shape[0]):
+        for t in range(mask.shape[1]):
+            if mask[s, t]:
+                if not 0 <= path[s, t] < labels:
+                    cause = f"expected labels from 0 to {labels - 1}, found {path[s, t]}"
+                    raise InputError(cause, s, t)
+                out[at] = <int32_t>path[s, t]
+                at += 1
+    return packed
+
+
 def gradients(Decoder decoder not None, Batch batch not None, const uint8_t[:, ::1] mask,
-              const int32_t[::1] gold, const float[:, ::1] allowed):
+              const int32_t[::1] gold, const float[:, ::1] allowed, bint summed):
     """Each sequence's log P(gold), and its gradients in the scores, transitions, start and end.
 
     `gold` and `allowed` are as in `Examples`. Only the scores' gradient is padded. That of the
     transitions has a matrix per sequence, or per token where they depend on the position.
+    If `summed`, all sequences add to one matrix, one start and one end.
     """
     assert mask.shape[0] == batch.sequences and gold.shape[0] == batch.tokens
-    cdef Py_ssize_t s, t, B = mask.shape[0], T = mask.shape[1], L = decoder.labels
+    cdef Py_ssize_t s, t, k, B = mask.shape[0], T = mask.shape[1], L = decoder.labels
+    cdef Py_ssize_t sets = 1 if summed else B
     cdef bint per_token = batch.edge_scores != NULL
     cdef Examples examples = Examples.__new__(Examples)
     examples.batch, examples.gold, examples.allowed = batch, gold, allowed
-    examples.weights = np.full(B, -1, np.float32)  # which turns the loss into a log probability
+    cdef float[::1] weights = np.empty(B, np.float32)
+    weights[:] = -1  # which turns the loss into a log probability
+    examples.weights = weights
     cdef Residuals residuals = Residuals(examples, decoder, GRADIENT)
     cdef Lattice lattice = Lattice(L, True)
     cdef Py_ssize_t S = lattice.chain.stride, size = L * sizeof(float)
@@ -75,18 +99,19 @@ def gradients(Decoder decoder not None, Batch batch not None, const uint8_t[:, :
     cdef float* rows = <float*>scratch.reserve(T * S * sizeof(float))
     cdef float* row
     results = (np.zeros(B), np.empty((B, T, L), np.float32),
-               np.zeros((batch.tokens if per_token else B, L, L), np.float32),
-               np.zeros((B, L), np.float32), np.zeros((B, L), np.float32))
+               np.zeros((batch.tokens if per_token else sets, L, L), np.float32),
+               np.zeros((sets, L), np.float32), np.zeros((sets, L), np.float32))
     cdef double[::1] log_p = results[0]
     cdef float[:, :, ::1] scores = results[1], pairs = results[2]
     cdef float[:, ::1] start = results[3], end = results[4]
     with nogil:
         for s in range(B):
             if batch.starts[s + 1] > batch.starts[s]:
+                k = 0 if summed else s
                 log_p[s] = residuals.of_sequence(lattice, decoder.matrix, s, rows,
-                                                 &pairs[batch.starts[s] if per_token else s, 0, 0])
-                memcpy(&start[s, 0], rows, size)
-                memcpy(&end[s, 0], rows + (lattice.chain.length - 1) * S, size)
+                                                 &pairs[batch.starts[s] if per_token else k, 0, 0])
+                add_row(&start[k, 0], rows, L)
+                add_row(&end[k, 0], rows + (lattice.chain.length - 1) * S, L)
                 if log_p[s] > 0:
                     log_p[s] = 0
             row = rows

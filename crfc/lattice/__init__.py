@@ -1,7 +1,7 @@
 """Exact inference on your own score arrays, with the kernels that the tagger uses."""
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,11 @@ from _crfc.entities.objects import name_paths, name_spans
 from _crfc.entities.probabilities import SpanDecoder
 from _crfc.scores.decoding import Batch, Decoder
 from _crfc.training import padded
-from _crfc.training.padded import MAX_SCORE
-from crfc._arrays import Array, Doubles, Flags, Floats, Ids
+from crfc._arrays import Array, Doubles, Floats, Ids
 from crfc.errors import DataError, located
 from crfc.inference.chain import ranked_paths
+from crfc.lattice.arguments import entity_tagset, finite, floats, numbers, shaped, token_mask
 from crfc.model.layer import MAX_LABELS
-from crfc.schemes import Tagset
 from crfc.spans import Entity
 
 __all__ = ["Gradient", "Lattice"]
@@ -128,30 +127,29 @@ class Lattice:
     def log_probability(self, path: ArrayLike) -> Any:
         return np.minimum(self.score(path) - self.log_z(), 0)
 
-    def gradient(self, path: ArrayLike) -> Gradient:
+    def gradient(self, path: ArrayLike, *, summed: bool = False) -> Gradient:
         """The log probability of a path with its gradients, one set per sequence, in one pass.
 
         For a partly known path, give booleans shaped like `scores` that mark the possible labels:
         the probability is then that of all the paths that fit. Where no path is left to take an
         expectation over, the gradients are NaN.
+
+        `summed` adds up a batch's gradients in the arrays that its sequences share.
         """
-        given, labels = numbers("path", path), self._shape[2]
+        given = numbers("path", path)
         is_partial = given.dtype == bool and given.shape == self._shape[not self._batched :]
-        if is_partial:
-            possible = given.reshape(self._shape)[self._present]
-            self._require(possible.any(axis=1), "no label is marked as possible")
-            gold = -1 - np.arange(len(possible), dtype=np.int32)
-            allowed = np.where(possible, np.float32(0), np.float32(-np.inf))
-        else:
-            gold, allowed = self._gold(given), np.empty((0, labels), np.float32)
+        gold, allowed = self._partial(given) if is_partial else (self._gold(given), None)
         log_p, scores, pairs, start, end = padded.gradients(
-            self._decoder, self._batch, self._present, gold, allowed
+            self._decoder, self._batch, self._present, gold, allowed, summed
         )
-        parts = (scores, self._like_transitions(pairs), start, end)
+        parts: list[Array] = [log_p, scores, self._like_transitions(pairs), start, end]
+        own = (2 if self._edges is None else 3) if summed else 5  # parts that go by sequence
         if not np.isfinite(log_p).all():
-            for part in parts:
-                part[~np.isfinite(log_p) if is_partial else np.isnan(log_p)] = np.nan
-        return Gradient(*map(self._unbatch, (log_p, *parts)))
+            failed = ~np.isfinite(log_p) if is_partial else np.isnan(log_p)
+            for k in range(1, 5):
+                parts[k][failed if k < own else failed.any()] = np.nan
+        own *= self._batched
+        return Gradient(*parts[:own], *(part[0] for part in parts[own:]))
 
     def nbest(self, n: int) -> list[Any]:
         """Up to n (path, log probability) pairs, best first; for a batch, a list of such lists."""
@@ -189,11 +187,14 @@ class Lattice:
         except InputError as error:
             raise located(error, 0 if self._batched else None) from None
 
-    def _require(self, holds: Any, cause: str) -> None:
-        """Name the first of the tokens that exist for which something does not hold."""
-        if not holds.all():
-            sequence, token = np.argwhere(self._present)[holds.argmin()]
-            raise located(InputError(cause, sequence, token), 0 if self._batched else None)
+    def _partial(self, path: Array) -> tuple[Ids, Floats]:
+        possible = path.reshape(self._shape)[self._present]
+        if not (is_open := possible.any(axis=1)).all():
+            sequence, token = np.argwhere(self._present)[is_open.argmin()]
+            error = InputError("no label is marked as possible", sequence, token)
+            raise located(error, 0 if self._batched else None)
+        gold = -1 - np.arange(len(possible), dtype=np.int32)
+        return gold, np.where(possible, np.float32(0), np.float32(-np.inf))
 
     def _gold(self, path: ArrayLike) -> Ids:
         given, expected = numbers("path", path), self._shape[not self._batched : 2]
@@ -201,11 +202,10 @@ class Lattice:
             raise DataError(
                 f"path must be integers of shape {expected}, not {given.dtype} {given.shape}"
             )
-        packed, labels = given.reshape(self._shape[:2])[self._present], self._shape[2]
-        if not (known := (packed >= 0) & (packed < labels)).all():
-            cause = f"expected labels from 0 to {labels - 1}, found {packed[known.argmin()]}"
-            self._require(known, cause)
-        return packed.astype(np.int32)
+        wide = given.astype(np.int64, copy=False).reshape(self._shape[:2])
+        tokens, labels = self._batch.tokens, self._shape[2]
+        gold: Ids = self._call(padded.pack_path, wide, self._present, tokens, labels)
+        return gold
 
     def _names(self, labels: Sequence[Any]) -> tuple[Any, ...]:
         if len(labels) != self._shape[2]:
@@ -231,64 +231,3 @@ class Lattice:
 
     def _unbatch(self, result: Any) -> Any:
         return result if self._batched else result[0]
-
-
-@lru_cache(16)
-def entity_tagset(labels: tuple[str, ...]) -> Tagset:
-    if not all(isinstance(label, str) for label in labels) or len(set(labels)) < len(labels):
-        raise DataError("labels must be distinct strings")
-    if not (tagset := Tagset.parse(labels)):
-        raise DataError(f"labels such as {labels[-1]!r} mark no entities, as B-X and I-X do")
-    return tagset
-
-
-def token_mask(lengths: ArrayLike | None, mask: ArrayLike | None, shape: tuple[int, ...]) -> Flags:
-    if lengths is None and mask is None:
-        return np.ones(shape, bool)
-    if mask is None:
-        *leading, steps = shape
-        given, sequences = np.atleast_1d(numbers("lengths", lengths)), (leading or [1])[0]
-        if given.shape != (sequences,) or not np.isin(given, np.arange(steps + 1)).all():
-            raise DataError(f"lengths must be {sequences} whole numbers from 0 to {steps}")
-        return np.arange(steps) < given[:, None]
-    if lengths is not None:
-        raise DataError("give lengths or mask, not both")
-    given = numbers("mask", mask)
-    if given.shape != shape:
-        raise DataError(f"mask must have shape {shape} to match scores, not {given.shape}")
-    present = given.astype(bool, "C")
-    if given.dtype != bool and (present != given).any():
-        raise DataError("mask must hold booleans, or 1 for a token and 0 for padding")
-    return present
-
-
-def numbers(name: str, values: Any) -> Array:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise DataError(f"{name} is not an array: {error}") from None
-    if array.dtype.kind not in "fiub":
-        raise DataError(f"{name} must hold real numbers, not {array.dtype}")
-    return array
-
-
-def floats(name: str, values: ArrayLike) -> Floats:
-    array = numbers(name, values)
-    if array.dtype == np.float32:
-        return array
-    with np.errstate(over="ignore"):  # `finite` judges what becomes infinite
-        return array.astype(np.float32)
-
-
-def finite(name: str, values: Floats) -> Floats:
-    """In place. Anything below -MAX_SCORE, such as a type's lowest value, becomes -inf."""
-    if not padded.settle(values):
-        raise DataError(f"{name} has NaN, +inf or a value above {MAX_SCORE:g}")
-    return values
-
-
-def shaped(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Floats:
-    array = floats(name, values)
-    if array.shape != shape:
-        raise DataError(f"{name} must have shape {shape} to match scores, not {array.shape}")
-    return finite(name, array.flatten()).reshape(shape)
