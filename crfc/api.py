@@ -89,7 +89,7 @@ def train(
     with Threads(threads) as pool:
         fields, task = (initial.label_fields, initial.task) if initial else (None, None)
         corpus = as_corpus(data, labels, fields, settings.bad_spans, task)
-        dev_set = dev_set_of(dev, corpus, settings)
+        dev_set = dev_set_of(dev, corpus, settings, task)
         extraction = Extraction(corpus, template, settings, dictionaries, initial)
         given = sequence_weights(weights, len(corpus))
         plan = Plan.choose(extraction, given, pool)
@@ -106,11 +106,13 @@ def train(
     return Tagger(model, training)
 
 
-def dev_set_of(dev: Data | None, corpus: Corpus, settings: Settings) -> TestSet | None:
+def dev_set_of(
+    dev: Data | None, corpus: Corpus, settings: Settings, task: str | None = None
+) -> TestSet | None:
     """A file has its labels where the training data did."""
     if dev is None:
         return None
-    return TestSet(as_corpus(dev, None, corpus.label_fields, settings.bad_spans))
+    return TestSet(as_corpus(dev, None, corpus.label_fields, settings.bad_spans, task))
 
 
 def evaluate(

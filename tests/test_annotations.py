@@ -311,3 +311,7 @@ def test_public_corpora():
     assert crfc.read(news, task="segment").labels[0][1] == Entity(1, 3, "word", "单程")
     for name, label in (("conll2000", "B-NP"), ("cmedqaner", "B_disease")):
         assert any(label in labels for labels in crfc.read(DATA / name / "test.txt").labels)
+
+
+def test_whole_offsets_may_have_a_point(write):
+    assert crfc.read(write(one(TEXT, span(0.0, 2.0, "body")))).labels == [ENTITIES[1:]]

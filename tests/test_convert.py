@@ -77,7 +77,7 @@ def test_a_span_inside_a_word(capsys):
 
 def test_blank_characters_keep_their_rows():
     write("\ufeff a\n\t\u3000b", (6, 7, "X"))
-    assert convert("in.jsonl -o out.txt --tokens characters") == 0
+    assert convert("in.jsonl -o out.txt --tokeniser characters") == 0
     rows, tags = crfc.read("out.txt")[0]
     assert "".join(row[0] for row in rows) == "\ufeff a \t\u3000b" and tags[6] == "B-X"
 

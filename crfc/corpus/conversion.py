@@ -94,7 +94,7 @@ class Converter:
             tokenised = tokenise(sequences, tokeniser or choose_tokeniser(sequences))
             sequences = list(map(tokenised.cells.rows, range(len(sequences))))
         elif tokeniser:
-            raise Error(f"--tokens cannot apply: {source} is already in tokens")
+            raise Error(f"--tokeniser cannot apply: {source} is already in tokens")
         if self.entities is None and scheme:
             raise Error(f"--scheme cannot apply: {source} marks no entities")
         offsets = offsets_of(np.array(list(map(len, sequences)), np.int64))

@@ -11,7 +11,7 @@ from crfc.corpus.annotations.units import OFFSETS
 from crfc.corpus.corpus import Corpus, Tokens, inputs_of
 from crfc.corpus.findings import BAD_SPANS, Findings
 from crfc.corpus.formats import TASKS, declared
-from crfc.corpus.tables import LabelColumn, present, read_table
+from crfc.corpus.tables import LabelColumn, read_columns, read_conllu
 from crfc.corpus.text import Path, lines_of, name_of, read_text
 from crfc.errors import DataError, Error
 
@@ -86,10 +86,10 @@ def read_with(
             if not segment:
                 raise doubt(text, source, label_column)
             format = "segmented"
-    if format in ("columns", "conllu"):
-        if label_column == "auto" and usual and usual[0].isdigit() == (format == "columns"):
-            label_column = usual if format == "conllu" else present(usual, text, source)
-        return read_table(text, source, format, label_column, findings)
+    if format == "columns":
+        return read_columns(text, source, label_column, findings, usual)
+    if format == "conllu":
+        return read_conllu(text, source, label_column, findings, usual)
     if label_column not in ("auto", None):
         raise Error(f"a label column cannot apply to {source}, whose format is {format}")
     if format == "json":
@@ -116,7 +116,7 @@ def read_with(
 def doubt(text: str, source: str, label_column: LabelColumn) -> DataError:
     """Names the first bad row if there is one, as this may be a damaged column file."""
     try:
-        read_table(text, source, "columns", label_column, Findings())
+        read_columns(text, source, label_column, Findings())
     except DataError as error:
         return DataError(f"{error}; {NAME_THE_FORMAT}")
     return DataError(f"{source} could be columns or segmented text; {NAME_THE_FORMAT}")

@@ -1,6 +1,6 @@
 """Column files and CoNLL-U to a Corpus: which cells are labels, and which are input."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,42 +17,55 @@ from crfc.errors import DataError
 LabelColumn = int | str | Sequence[int | str] | None
 
 
-def present(numbers: str, text: str, source: str) -> str:
-    """Those of a model's label columns that a file has. Its entities may nest less deeply."""
-    block = columns.block_of(text, source)
-    return ",".join(n for n in numbers.split(",") if int(n) < block.columns) or numbers
-
-
-def read_table(
-    text: str, source: str, format: str, label_column: LabelColumn, findings: Findings
+def read_columns(
+    text: str, source: str, label_column: LabelColumn, findings: Findings, usual: str | None = None
 ) -> Corpus:
-    text, fields, places = text + "\n", None, None
-    if format == "conllu":
-        fields = conllu.label_fields("UPOS" if label_column in ("auto", None) else label_column)
-    else:
-        block = columns.block_of(text, source)
-
-    def parse(rows: str, first_line: int) -> Cells:
-        if fields:
-            return conllu.Block(utf8(rows), source, first_line, fields).parse()
-        return replace(block, text=rows, first_line=first_line).parse()[0]
-
-    if findings.keep_going:
-        text, places = salvage(text, source, parse, findings)
-    cells = parse(text, 1)
-    if places and len(places) != cells.sequences:  # a CoNLL-U sentence can be all comments
-        places = None
-    if fields:
-        chosen = [1]
-        if label_column is None:
-            return Corpus(without_column(cells, chosen), None, source)
-    else:
-        if label_column is None or not cells.tokens:
-            return Corpus(cells, None if label_column is None else [], source)
-        chosen = label_indices(block, -1 if label_column == "auto" else label_column)
-        fields = None if chosen == [cells.columns - 1] else ",".join(map(str, chosen))
+    """`usual` has a model's label columns. A file that nests less deeply lacks the last."""
+    block = columns.block_of(text, source)
+    cells, places = parsed(
+        block.text,
+        source,
+        lambda rows, line: replace(block, text=rows, first_line=line).parse()[0],
+        findings,
+    )
+    if label_column is None or not cells.tokens:
+        return Corpus(cells, None if label_column is None else [], source)
+    if label_column == "auto":
+        label_column = -1
+        if usual and usual[0].isdigit():
+            label_column = [n for n in usual.split(",") if int(n) < block.columns] or usual
+    chosen = label_indices(block, label_column)
+    fields = None if chosen == [cells.columns - 1] else ",".join(map(str, chosen))
     labels = LabelColumns(tuple(Labelling.of_column(cells, column) for column in chosen))
     return Corpus(without_column(cells, chosen), labels, source, fields, places)
+
+
+def read_conllu(
+    text: str, source: str, label_column: LabelColumn, findings: Findings, usual: str | None
+) -> Corpus:
+    usual = usual if usual and not usual[0].isdigit() else "UPOS"
+    fields = conllu.label_fields(usual if label_column in ("auto", None) else label_column)
+    cells, places = parsed(
+        text + "\n",
+        source,
+        lambda rows, line: conllu.Block(utf8(rows), source, line, fields).parse(),
+        findings,
+    )
+    if label_column is None:
+        return Corpus(without_column(cells, 1), None, source)
+    return Corpus(without_column(cells, 1), Labelling.of_column(cells, 1), source, fields, places)
+
+
+def parsed(
+    text: str, source: str, parse: Callable[[str, int], Cells], findings: Findings
+) -> tuple[Cells, list[str] | None]:
+    """The rows. When every fault is to be listed, also where each sequence begins."""
+    if not findings.keep_going:
+        return parse(text, 1), None
+    text, places = salvage(text, source, parse, findings)
+    cells = parse(text, 1)
+    # A CoNLL-U sentence can be all comments.
+    return cells, places if len(places) == cells.sequences else None
 
 
 def label_indices(block: columns.Block, choice: LabelColumn) -> list[int]:

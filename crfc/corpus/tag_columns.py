@@ -66,7 +66,7 @@ def on_tokens(
         if is_kept[k]:
             findings.warn("snapped", entities.place(k), f"{cause}; moved to whole tokens")
         else:
-            hint = f"{cause}, as it would with --tokens characters"
+            hint = f"{cause}, as it would with --tokeniser characters"
             findings.bad_span("misaligned", entities.place(k), hint, bool(can_snap))
     kept = np.flatnonzero(is_kept)
     distinct = kept[spans.take(kept).distinct()]

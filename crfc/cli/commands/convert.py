@@ -18,7 +18,7 @@ from crfc.tagger import model_of
 
 TARGETS = ("jsonl", "columns", "brat", "segmented")
 MODEL_TARGETS = ("crfc", "crf++", "crf++-text")
-DATA_OPTIONS = ("scheme", "tokens", "overlaps")
+DATA_OPTIONS = ("scheme", "tokeniser", "overlaps")
 DEV_OPTIONS = ("format", "label_column", "task")  # with a model, these describe --dev
 
 
@@ -37,10 +37,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--scheme", type=str.lower, choices=tag_columns.SCHEMES, help="default: as given, or bio"
     )
     parser.add_argument(
-        "--tokens", choices=TOKENISERS, help="how to split raw text; default: by its script"
+        "--tokeniser",
+        type=str.lower,
+        choices=TOKENISERS,
+        help="how to split raw text; default: by its script",
     )
     parser.add_argument(
         "--overlaps",
+        type=str.lower,
         choices=tag_columns.OVERLAPS,
         help="a label column for each layer of spans, or only the outermost; default: error",
     )
@@ -105,7 +109,7 @@ def convert_data(options: argparse.Namespace) -> None:
     if target == "brat":
         write_folder(Path(options.output).resolve(), converter.brat())
     else:
-        choices = (options.scheme, options.tokens, options.overlaps) * (target == "columns")
+        choices = (options.scheme, options.tokeniser, options.overlaps) * (target == "columns")
         content = b"".join(getattr(converter, target)(*choices))
         if content.startswith(codecs.BOM_UTF8):  # a reader takes the first for a byte order mark
             content = codecs.BOM_UTF8 + content

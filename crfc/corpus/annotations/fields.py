@@ -112,6 +112,8 @@ def spans_of(item: Any, list_key: str) -> list[Span]:
         raise Malformed(
             f'a span is {{"start", "end", "label"}} or [start, end, label], not {shown(item)}'
         )
+    # A table with a gap in a column of offsets writes the others as 2.0.
+    start, end = (int(n) if type(n) is float and n.is_integer() else n for n in (start, end))
     if type(start) is not int or type(end) is not int:
         raise Malformed(f"the start and end of {shown(item)} must be whole numbers")
     if quote is not None and not isinstance(quote, str):
