@@ -12,8 +12,9 @@ PLATFORM = sysconfig.get_platform()
 WINDOWS = PLATFORM.startswith("win")
 UNIVERSAL = PLATFORM.endswith("universal2")  # macOS, with both processors in one file
 X86 = UNIVERSAL or PLATFORM.endswith(("x86_64", "amd64"))
-# Free-threaded Python has no stable ABI.
-ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
+# CRFC_ABI3=1 builds one wheel for every Python but the free-threaded ones. Short calls and feature
+# dicts are slower there.
+ABI3 = os.environ.get("CRFC_ABI3") == "1"
 # CRFC_CHECKED=1 builds with bounds checks on every memoryview access.
 CHECKED = os.environ.get("CRFC_CHECKED") == "1"
 

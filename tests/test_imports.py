@@ -14,8 +14,8 @@ ORDERS = {
     " pycrfsuite sklearn spark torch __init__ cli __main__",
     "crfc.training": "__init__ settings progress data objective optimisers transfer run plan layers"
     " tuning gradient_check",
-    "_crfc": "__init__ simd buffer hashing table kernels isa text features scores entities training"
-    " importers",
+    "_crfc": "__init__ simd borrowed buffer hashing table kernels isa text features scores entities"
+    " training importers",
 }
 IMPORT = re.compile(r"^\s*(?:from ([\w.]+) c?import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 

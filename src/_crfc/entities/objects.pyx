@@ -6,14 +6,13 @@ from cpython.ref cimport Py_XINCREF, PyObject
 from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t
 
+from _crfc.borrowed cimport fill_list, tuple_item
 from _crfc.buffer cimport Buffer
 from _crfc.entities.spans cimport Span, count_of
 from _crfc.scores.decoding cimport Batch
 
 
 cdef extern from "Python.h":
-    int PyList_SetItem(object items, Py_ssize_t index, PyObject* stolen) except -1
-    PyObject* PyTuple_GetItem(object items, Py_ssize_t index) except NULL
     void PyObject_GC_UnTrack(void* instance)
 
 
@@ -22,9 +21,9 @@ cdef list name_path(const int32_t* path, Py_ssize_t length, tuple labels):
     cdef Py_ssize_t t
     row = PyList_New(length)
     for t in range(length):
-        label = PyTuple_GetItem(labels, path[t])
+        label = tuple_item(<PyObject*>labels, path[t])
         Py_XINCREF(label)
-        PyList_SetItem(row, t, label)
+        fill_list(row, t, label)
     return row
 
 

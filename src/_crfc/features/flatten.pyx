@@ -17,21 +17,13 @@ from collections.abc import Mapping, Set
 
 from _crfc import InputError
 
+from _crfc.borrowed cimport Py_False, Py_True, as_utf8, is_plain_str
 from _crfc.buffer cimport Buffer, grow, new_buffer
 from _crfc.features.attributes cimport Attributes
 from _crfc.hashing cimport Digest, concatenate, digest, digest_word, to_key
 from _crfc.kernels cimport Lists
 from _crfc.table cimport Table, Vocabulary
 from _crfc.text.cells cimport Text, as_list, utf8
-
-
-# Declared on pointers, so that Cython counts no references: the stable ABI makes that a call.
-cdef extern from "Python.h":
-    PyObject* Py_True
-    PyObject* Py_False
-    bint is_plain_str "PyUnicode_CheckExact" (PyObject* item) noexcept
-    const char* as_utf8 "PyUnicode_AsUTF8AndSize" (PyObject* string, Py_ssize_t* size) noexcept
-
 
 cdef enum:
     MAX_DEPTH = 32
@@ -192,7 +184,6 @@ cdef class Flattener:
         if parent and parent.depth == MAX_DEPTH:
             self.refuse(parent, f"nested more than {MAX_DEPTH} deep")
         if type(items) is dict:
-            # Under the stable ABI, `items()` would make a tuple of each pair.
             while PyDict_Next(items, &place, &key, &value):
                 if value != Py_False or self.table is None:
                     self.add_usual_item(parent, key, value)

@@ -1,14 +1,12 @@
 cimport cython
 from cpython.exc cimport PyErr_Clear
+from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from _crfc.borrowed cimport as_utf8
 from _crfc.buffer cimport Buffer, grow
 from _crfc.hashing cimport Digest, digest_padded
-
-
-cdef extern from "Python.h":
-    const char* PyUnicode_AsUTF8AndSize(object string, Py_ssize_t* size) noexcept
 
 
 cdef struct Text:
@@ -78,7 +76,7 @@ cdef inline int64_t add_shared(Cells cells, Text cell) except -1 nogil:
 cdef inline object utf8(object string, Text* out):
     """Point `out` at a str's UTF-8, and return the object that owns those bytes."""
     cdef bytes encoded
-    out.data = PyUnicode_AsUTF8AndSize(string, &out.length)
+    out.data = as_utf8(<PyObject*>string, &out.length)
     if out.data:
         return string
     PyErr_Clear()  # a lone surrogate; `try` would slow down every other string

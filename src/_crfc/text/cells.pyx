@@ -13,19 +13,11 @@ import numpy as np
 
 from _crfc import InputError
 
+from _crfc.borrowed cimport as_utf8, is_str, is_tuple, tuple_item, tuple_size
 from _crfc.buffer cimport Buffer, grow, new_buffer
 from _crfc.hashing cimport digest, to_key
 from _crfc.simd cimport prefetch
 from _crfc.table cimport Vocabulary
-
-
-# Declared on pointers, so that Cython counts no references.
-cdef extern from "Python.h":
-    PyObject* tuple_item "PyTuple_GetItem" (PyObject* items, Py_ssize_t index) noexcept
-    Py_ssize_t tuple_size "PyTuple_Size" (PyObject* items) noexcept
-    bint is_tuple "PyTuple_CheckExact" (PyObject* item) noexcept
-    bint is_str "PyUnicode_Check" (PyObject* item) noexcept
-    const char* as_utf8 "PyUnicode_AsUTF8AndSize" (PyObject* string, Py_ssize_t* size) noexcept
 
 
 cdef struct Column:
@@ -162,7 +154,7 @@ def pack_rows(sequences, Py_ssize_t columns, bint exact):
     cdef Buffer scratch = new_buffer()
     cdef bint is_string
     for sequence in sequences:
-        # Items of a tuple can be borrowed, which saves two calls each under the stable ABI.
+        # Unlike a list's, the items of a tuple can safely be borrowed.
         rows = tuple(as_list(sequence, "a list of tokens", cells.sequences, None))
         copies, scratch.size = [], 0
         strings = <PyObject**>grow(scratch, (len(rows) * columns + 1) * sizeof(PyObject*))
