@@ -20,7 +20,8 @@ from crfc.corpus.tokens import places_inside
 from crfc.errors import DataError, Error, ModelError
 from crfc.features.dictionary import TermLists
 from crfc.inference.chain import ranked_paths
-from crfc.inference.engine import Allowed, Encoded, Inference
+from crfc.inference.encoding import Encoded
+from crfc.inference.engine import Allowed, Inference
 from crfc.inference.explanation import Decision, explain
 from crfc.model import adjusting
 from crfc.model.model import Model
@@ -157,7 +158,7 @@ class Tagger:
     def tag(self, sequence: Tokens, *, allowed: Allowed | None = None, layer: int = 0) -> list[str]:
         """A label for each token. With `allowed`, always those of the most probable labelling."""
         if allowed is None:
-            return self._inference.tag(layer, (sequence,), None)[0]
+            return self._inference.tag(layer, (sequence,))[0]
         return self.nbest(sequence, 1, allowed=allowed, layer=layer)[0][0]
 
     def tag_batch(
@@ -198,7 +199,7 @@ class Tagger:
 
         `words` is a segmentation of raw text: an entity that cuts one of them is left out.
         """
-        found = self._inference.entities([sequence], None)[0]
+        found = self._inference.entities([sequence])[0]
         if words is None:
             return found
         inner = places_inside(sequence, words)
@@ -262,7 +263,7 @@ class Tagger:
 
     def tokenise(self, text: str) -> list[str]:
         """The tokens that `tag` and `marginals` refer to."""
-        tokenised = self._inference.encode([text], None).tokenised
+        tokenised = self._inference.encode([text]).tokenised
         if tokenised is None:
             raise DataError(f"expected raw text, found {type(text).__name__}")
         return [token for (token,) in tokenised.cells.rows(0)]
@@ -368,7 +369,7 @@ class Tagger:
         )
 
     def _encode(self, sequence: Tokens, allowed: Allowed | None, layer: int) -> Encoded:
-        encoded = self._inference.at(self._inference.encode((sequence,), None), layer)
+        encoded = self._inference.at(self._inference.encode((sequence,)), layer)
         if allowed is not None:
             self._inference.restrict(encoded, allowed, layer)
         return encoded

@@ -52,7 +52,7 @@ def tag_column(
         sequences, is_null = arrow_inputs.unpack(
             inference, arrow_inputs.as_column(rows.values), longest
         )
-        return to_arrow(find(inference, inference.encode(sequences, None), kind, layer), is_null)
+        return to_arrow(find(inference, inference.encode(sequences), kind, layer), is_null)
 
     def work(part: Slice) -> list[tuple[Slice, Any]]:
         return list(outcomes(attempt, part, Slice.halves, keep_going))
@@ -108,9 +108,7 @@ def to_arrow(found: Results, is_null: Flags) -> pa.Array:
 
 def type_of(inference: Inference, kind: Kind, layer: int | None = None) -> pa.DataType:
     """Refuses a model that has no results of this kind."""
-    return to_arrow(
-        find(inference, inference.encode([], None), kind, layer), np.zeros(0, bool)
-    ).type
+    return to_arrow(find(inference, inference.encode([]), kind, layer), np.zeros(0, bool)).type
 
 
 def strings_of(cells: Cells) -> pa.Array:

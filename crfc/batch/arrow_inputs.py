@@ -12,7 +12,8 @@ from crfc._arrays import Array, Flags, Offsets, offsets_of
 from crfc.batch.bad_rows import check_length
 from crfc.corpus.tokens import Texts
 from crfc.errors import DataError, located
-from crfc.inference.engine import Inference, Sequences
+from crfc.inference.encoding import Sequences
+from crfc.inference.engine import Inference
 
 # Bytes pass for strings if they are UTF-8.
 STRINGS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary(), pa.null())

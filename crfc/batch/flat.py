@@ -9,7 +9,8 @@ from _crfc.entities import records
 from _crfc.entities.spans import SPAN
 from _crfc.text.cells import Cells, pack_rows, pack_strings
 from crfc._arrays import Flags, Floats, Ids, Offsets
-from crfc.inference.engine import Encoded, Inference
+from crfc.inference.encoding import Encoded
+from crfc.inference.engine import Inference
 
 # Tokens are labels with the text that each belongs to.
 Kind = Literal["labels", "tokens", "entities"]

@@ -23,8 +23,7 @@ ROW_SIZE = 8  # what a row costs even when empty, in the same unit
 PATIENCE = 0.05  # seconds that a row may wait for others to fill its part
 
 Result = TypeVar("Result")
-# Gives a result for each sequence. The second argument is `first` of Inference.encode.
-Function = Callable[[list[Tokens], None], list[Result]]
+Function = Callable[[list[Tokens]], list[Result]]  # a result for each sequence
 
 
 class Part(NamedTuple):
@@ -58,7 +57,7 @@ def in_parts(
     def work(part: Part) -> list[list[Result] | DataError]:
         def attempt(rows: range) -> list[Result]:
             check_length(length_of(part.rows[rows[-1]]), longest)  # a long row ends its part
-            return function(part.rows[rows.start : rows.stop], None)
+            return function(part.rows[rows.start : rows.stop])
 
         return [
             placed(outcome, f"sequence {part.first + rows.start}", part.first + rows.start)

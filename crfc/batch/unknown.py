@@ -7,7 +7,8 @@ import numpy as np
 from crfc.batch.streams import in_parts
 from crfc.corpus.corpus import Corpus, Tokens
 from crfc.features.columns import ColumnFeatures
-from crfc.inference.engine import Encoded, Inference
+from crfc.inference.encoding import Encoded
+from crfc.inference.engine import Inference
 
 
 def count_unknown(inference: Inference, encoded: Encoded) -> tuple[int, int]:
@@ -24,8 +25,8 @@ def count_unknown(inference: Inference, encoded: Encoded) -> tuple[int, int]:
 
 
 def unknown_rate(inference: Inference, sequences: Iterable[Tokens] | Corpus) -> float:
-    def count(part: list[Tokens], _: None) -> list[tuple[int, int]]:
-        return [count_unknown(inference, inference.encode(part, None))]
+    def count(part: list[Tokens]) -> list[tuple[int, int]]:
+        return [count_unknown(inference, inference.encode(part))]
 
     unknown = total = 0
     for lacking, found in in_parts(count, sequences, 1):

@@ -16,7 +16,7 @@ from crfc.errors import DataError
 TOKENISERS = ("characters", "words", "spaces")
 SAMPLE = 1000  # texts, and characters of each
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces.
-UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+UNSPACED = r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 
 
 class Texts(Sequence[str]):
@@ -72,9 +72,8 @@ def choose_tokeniser(texts: Sequence[str]) -> str:
     """Characters if much of the text has no spaces between its words."""
     sample = [text[:SAMPLE] for text in texts[:: len(texts) // SAMPLE + 1] if isinstance(text, str)]
     joined = " ".join(sample)
-    is_unspaced = 5 * len(UNSPACED.findall(joined)) > len(joined) or len(joined.split()) * 25 < len(
-        joined
-    )
+    unspaced = len(re.findall(UNSPACED, joined))
+    is_unspaced = 5 * unspaced > len(joined) or len(joined.split()) * 25 < len(joined)
     return "characters" if is_unspaced else "words"
 
 
@@ -88,7 +87,7 @@ def tokeniser_of(cells: Cells) -> str:
     longer = [token for token in tokens[:SAMPLE] if len(token) > 1]
     return (
         "spaces"
-        if 2 * sum(bool(UNSPACED.match(token)) for token in longer) > len(longer)
+        if 2 * sum(bool(re.match(UNSPACED, token)) for token in longer) > len(longer)
         else "words"
     )
 

@@ -16,7 +16,8 @@ from crfc.errors import DataError
 from crfc.evaluation.comparison import Comparison, compare_entities, compare_labels, located
 from crfc.evaluation.matching import Found
 from crfc.evaluation.scores import Evaluation
-from crfc.inference.engine import Encoded, Inference
+from crfc.inference.encoding import Encoded
+from crfc.inference.engine import Inference
 from crfc.model.layer import MAX_LABELS
 from crfc.model.model import Model
 from crfc.schemes import Tagset
@@ -73,7 +74,7 @@ class TestSet:
     def _compare(self, inference: Inference, layers: slice) -> tuple[Encoded, Comparison]:
         model = inference.model
         try:
-            encoded = inference.encode(self._inputs)
+            encoded = inference.encode(self._inputs, 0)
             offsets, tokenised = np.frombuffer(encoded.batch.offsets, np.int64), encoded.tokenised
             got = [
                 Labelling(layer.spellings, np.frombuffer(path, np.int32), offsets)

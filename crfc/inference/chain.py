@@ -1,7 +1,8 @@
 """Decodes one layer of a model, in the layer's own label numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Integral
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from crfc.schemes import OUTSIDE, Tagset
 from crfc.spans import Spans, renumbering
 
 MAX_NBEST_TOKENS = 100_000_000
+Result = TypeVar("Result")
 
 
 class Chain:
@@ -49,10 +51,7 @@ class Chain:
         """Each token's label, as int32."""
         if self.threshold:
             return self.paint(self.spans(batch), batch)
-        try:
-            return self.decoder.viterbi(batch)
-        except InputError as error:
-            raise located(error, None) from None
+        return unless_impossible(self.decoder.viterbi, batch)
 
     def spans(self, batch: Batch) -> Buffer:
         """The entities of that path, as records of SPAN."""
@@ -60,17 +59,11 @@ class Chain:
 
     def candidates(self, batch: Batch, beside: Buffer | None = None) -> Buffer:
         """The spans to choose from, which may overlap. `beside` limits them to its sequences."""
-        try:
-            return self._span_decoder.candidates(batch, self.threshold, beside)
-        except InputError as error:
-            raise located(error, None) from None
+        return unless_impossible(self._span_decoder.candidates, batch, self.threshold, beside)
 
     def infer(self, batch: Batch) -> tuple[float, Floats]:
         """log Z and the marginals of a single sequence."""
-        try:
-            log_z, marginals, _ = self.decoder.marginals(batch)
-        except InputError as error:
-            raise located(error, None) from None
+        log_z, marginals, _ = unless_impossible(self.decoder.marginals, batch)
         return log_z.item(), marginals
 
     def paint(self, spans: Buffer, batch: Batch) -> Buffer:
@@ -86,6 +79,13 @@ class Chain:
         is_ruled_out[ends] |= self._continues[labels[ends - 1]]
         is_ruled_out[labels >= 0] = labels[labels >= 0, None] != np.arange(len(self.spellings))
         return np.where(is_ruled_out, np.float32(-np.inf), np.float32(0))
+
+
+def unless_impossible(decode: Callable[..., Result], *arguments: object) -> Result:
+    try:
+        return decode(*arguments)
+    except InputError as error:
+        raise located(error, None) from None
 
 
 def ranked_paths(decoder: Decoder, batch: Batch, sequence: int, n: int) -> tuple[Ids, list[float]]:

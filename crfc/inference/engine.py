@@ -2,23 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.entities.objects import name_paths, name_spans
-from _crfc.features import terms
-from _crfc.scores.decoding import Batch
 from _crfc.text.cells import Cells
-from crfc._arrays import Floats, Ids
-from crfc.corpus.tokens import Tokenised, tokenise
-from crfc.errors import DataError, Error, located
-from crfc.features.columns import ColumnFeatures
+from crfc._arrays import Ids
+from crfc.errors import DataError, Error
 from crfc.features.vectors import WithVectors
 from crfc.inference.chain import Chain
-from crfc.inference.stack import Stack
+from crfc.inference.encoding import Encoded, Encoder, Sequences
+from crfc.inference.stack import NestedStack, Stack
 from crfc.model.model import Model
 from crfc.schemes import Tagset
 from crfc.spans import Entity
@@ -26,118 +22,59 @@ from crfc.spans import Entity
 # What a position may be: a label, any of several, or anything.
 Choice = str | Iterable[str] | None
 Allowed = Sequence[Choice] | Mapping[int, Choice]
-Sequences = Sequence[Any] | Cells
 
 
-class Encoded(NamedTuple):
-    batch: Batch
-    tokenised: Tokenised | None  # if the sequences were raw text
-    scores: Floats | None  # -inf where forced entities rule a label out
-    inputs: Sequences
-    forced: Buffer | None  # those entities instead, if the layers are nested
-
-
-class Inference:
-    """`labels` and `type_names` are the user's, of all layers."""
+class Inference(Encoder):
+    """Decodes what it has encoded. `labels` and `type_names` are the user's, of all layers."""
 
     def __init__(self, model: Model) -> None:
         # Once it has freed a block of this size, glibc keeps the memory of one part for the next.
         np.empty(4_000_000, np.uint8)
-        self.model, first = model, model.layers[0]
+        first = model.layers[0]
         spelt = {label for layer in model.layers for label in layer.spellings}
         is_plain = first.spellings == first.labels and len(spelt) == len(first.labels)
         self.labels = first.labels if is_plain else tuple(sorted(spelt))
         self._numbers = {label: number for number, label in enumerate(self.labels)}
         tagsets = [Tagset.parse(layer.labels) for layer in model.layers]
-        self.type_names = tuple(sorted({n for each in tagsets if each for n in each.type_names}))
+        type_names = tuple(sorted({n for each in tagsets if each for n in each.type_names}))
         self.layers = [
-            Chain(layer, tagset, self.labels, self.type_names)
+            Chain(layer, tagset, self.labels, type_names)
             for layer, tagset in zip(model.layers, tagsets, strict=True)
         ]
-        self._stack = model.stacking and Stack(model, model.stacking, self.layers, self.type_names)
-        self.joiner = "" if model.tokeniser == "characters" else " "
-
-        features, dictionary = model.features, model.dictionary
-        self._columns = features if isinstance(features, ColumnFeatures) else None
-        self.needed = self._columns.needed if self._columns else 0  # strings in a token's row
-        self.takes_text = bool(model.tokeniser) and self.needed == 1
-        self._only_looks_up = not (dictionary or model.forcing or model.stacking)
-        if dictionary:
-            new_ids = model.state.table.find(dictionary.vocabulary().keys)
-            self._marker = terms.Marker(dictionary.classes, new_ids)
-
-    def encode(self, sequences: Sequences, first: int | None = 0) -> Encoded:
-        """Find the attributes. Messages number the sequences from `first`, unless it is None."""
-        model, inputs, tokenised, scores, forced = self.model, sequences, None, None, None
-        try:
-            if (
-                self.takes_text
-                and not isinstance(inputs, Cells)
-                and inputs
-                and isinstance(inputs[0], str)
-            ):
-                tokenised = tokenise(inputs, model.tokeniser or "")
-                inputs = tokenised.cells
-            elif self._columns:
-                inputs = self._columns.pack(inputs)
-            batch = model.features.look_up(inputs, model.state.table, model.edge.table)
-        except InputError as error:
-            raise located(error, first, model.features.expectation) from None
-        if model.dictionary and isinstance(inputs, Cells) and batch.state:
-            batch = Batch(
-                batch.offsets,
-                self._marker.mark(batch.state, model.dictionary.find(inputs)),
-                batch.edge,
-            )
-        if model.forcing and isinstance(inputs, Cells):
-            texts = tokenised and (list(sequences), tokenised)  # type: ignore[arg-type]
-            spans = model.forcing.spans(self.type_names, inputs, texts, self.joiner)
-            if model.stacking and model.stacking.is_nested:
-                forced = spans.records()
-            elif len(spans.starts):
-                scores = self.layers[0].pins(spans, batch)
-                batch.add_scores(scores.shape[1], scores.ravel())
-        return tuple.__new__(Encoded, (batch, tokenised, scores, inputs, forced))
+        super().__init__(model, type_names, self.layers[0])
+        is_nested = model.stacking and model.stacking.is_nested
+        self._stack = (
+            NestedStack(model, self.layers, type_names) if is_nested else Stack(model, self.layers)
+        )
 
     def layer(self, number: int) -> Chain:
         """Checks the user's choice."""
-        if not (hasattr(number, "__index__") and 0 <= number < len(self.layers)):
-            raise Error(f"layer must be from 0 to {len(self.layers) - 1} here, not {number!r}")
-        return self.layers[number]
+        try:
+            if number >= 0:
+                return self.layers[number]
+        except (IndexError, TypeError):
+            pass
+        raise Error(f"layer must be from 0 to {len(self.layers) - 1} here, not {number!r}")
 
     def at(self, encoded: Encoded, layer: int) -> Encoded:
         """What a layer sees, once the earlier ones have decided."""
         if self.layer(layer) is self.layers[0]:
             return encoded
-        assert self._stack
-        earlier = self._stack.paths(encoded.batch, encoded.inputs, encoded.forced, layer)
-        batch = self._stack.batch(encoded.batch, encoded.inputs, earlier)
+        batch = self._stack.batch(encoded, self._stack.paths(encoded, layer))
         return encoded._replace(batch=batch, scores=None)
 
     def path(self, encoded: Encoded, layer: int = 0) -> Buffer:
         """Each token's label, as an int32 that numbers the layer's spellings."""
-        if self._stack:
-            return self._stack.paths(encoded.batch, encoded.inputs, encoded.forced, layer + 1)[-1]
-        return self.layers[layer].path(encoded.batch)
+        if layer or encoded.forced:
+            return self._stack.paths(encoded, layer + 1)[-1]
+        return self.layers[0].path(encoded.batch)
 
-    def tag(self, layer: int, sequences: Sequence[Any], first: int | None) -> list[list[str]]:
-        chain, model = self.layer(layer), self.model
-        if self._only_looks_up and sequences and not isinstance(sequences[0], str):
-            # `encode` would do no more, and its tests take a fifth of a short sequence's time.
-            try:
-                batch = model.features.look_up(sequences, model.state.table, model.edge.table)
-            except InputError as error:
-                raise located(error, first, model.features.expectation) from None
-            return name_paths(chain.path(batch), batch, chain.spellings)
-        encoded = self.encode(sequences, first)
-        return name_paths(self.path(encoded, layer), encoded.batch, chain.spellings)
+    def tag(self, layer: int, sequences: Sequences) -> list[list[str]]:
+        spellings, encoded = self.layer(layer).spellings, self.encode(sequences)
+        return name_paths(self.path(encoded, layer), encoded.batch, spellings)
 
     def paths(self, encoded: Encoded) -> list[Buffer]:
-        if self._stack:
-            return self._stack.paths(
-                encoded.batch, encoded.inputs, encoded.forced, len(self.layers)
-            )
-        return [self.path(encoded)]
+        return self._stack.paths(encoded, len(self.layers))
 
     def columns(self, encoded: Encoded) -> tuple[list[str], Ids]:
         """Labels, and for each layer a row that numbers them."""
@@ -155,12 +92,10 @@ class Inference:
                 f"this model finds no entities: its labels, such as {self.labels[0]!r}, are not "
                 "like B-X and I-X; use tag"
             )
-        if self._stack:
-            return self._stack.spans(encoded.batch, encoded.inputs, encoded.forced)
-        return self.layers[0].spans(encoded.batch)
+        return self._stack.spans(encoded)
 
-    def entities(self, sequences: Sequences, first: int | None = 0) -> list[list[Entity]]:
-        batch, tokenised, *_ = encoded = self.encode(sequences, first)
+    def entities(self, sequences: Sequences) -> list[list[Entity]]:
+        batch, tokenised, *_ = encoded = self.encode(sequences)
         spans = self.spans(encoded)
         texts: Sequence[Any] | None = None
         if isinstance(sequences, Cells):

@@ -56,7 +56,7 @@ def margin(reason: Reason) -> float:
 def explain(inference: Inference, sequence: Any, layer: int) -> list[Decision]:
     """An entity that an earlier layer proposed and left over is explained by that layer."""
     model, chain = inference.model, inference.layer(layer)
-    encoded = inference.encode([sequence], None)
+    encoded = inference.encode([sequence])
     path = np.frombuffer(inference.path(encoded, layer), np.int32)
     tokenised = encoded.tokenised
     rows = tokenised.cells.rows(0) if tokenised else getattr(sequence, "tokens", sequence)

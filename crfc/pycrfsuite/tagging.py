@@ -117,7 +117,7 @@ class Tagger:
             self._use(self.native, self._size)
 
     def _use(self, native: tagger.Tagger, size: int | None = None) -> closing[Self]:
-        inference = native._inference
+        inference = tagger.inference_of(native)
         if [layer.labels for layer in inference.model.layers] != [inference.labels]:
             raise ModelError("this model finds entities in its own way; open it with crfc.Tagger")
         numbers = LabelNumbers((label, n) for n, label in enumerate(inference.labels))
@@ -138,7 +138,7 @@ def not_open() -> Current:
 
 def make_current(current: Current, xseq: Items) -> Batch:
     try:
-        current.batch = batch = current.inference.encode((xseq,), None).batch
+        current.batch = batch = current.inference.encode((xseq,)).batch
     except DataError as error:
         raise BadItems(str(error)) from None
     current.marginals = None

@@ -13,7 +13,8 @@ from crfc.batch.unknown import count_unknown
 from crfc.corpus.rows import OVERLONG
 from crfc.corpus.text import check_decoded, name_of
 from crfc.errors import DataError, placed
-from crfc.inference.engine import Encoded, Inference
+from crfc.inference.encoding import Encoded
+from crfc.inference.engine import Inference
 
 Block = TypeVar("Block")
 Piece = Any  # of output: bytes, or an Arrow table for Parquet

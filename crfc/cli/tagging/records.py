@@ -15,7 +15,7 @@ from crfc.cli.tagging.job import Job, Piece, is_parquet
 from crfc.corpus.rows import LINE_END, halves_of, whole_rows
 from crfc.corpus.text import utf8
 from crfc.corpus.tokens import Texts
-from crfc.inference.engine import Sequences
+from crfc.inference.encoding import Sequences
 
 Block = TypeVar("Block")
 
@@ -41,7 +41,7 @@ class Records(Job[Block]):
 
     def output(self, sequences: Sequences, kind: Kind, rows: Any, is_null: Flags) -> list[Piece]:
         """`rows` is a table for Parquet, and otherwise the cells that begin the lines."""
-        encoded = self.inference.encode(sequences, None)
+        encoded = self.inference.encode(sequences)
         found = find(self.inference, encoded, kind, self.options.layer)
         if self.to_parquet:
             from crfc.batch.arrow import to_arrow

@@ -19,7 +19,8 @@ from crfc.corpus.rows import GAP, halves_of, whole_rows
 from crfc.corpus.tables import label_indices, without_column
 from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
-from crfc.inference.engine import Inference, Sequences
+from crfc.inference.encoding import Sequences
+from crfc.inference.engine import Inference
 
 Block = TypeVar("Block")
 
@@ -48,7 +49,7 @@ class TokenLines(Job[Block]):
         line += text.count("\n", 0, row.start() if row else 0)
         with self.at(f"line {line}"):
             check_length(lengths.max(initial=0), self.longest)
-            encoded = self.inference.encode(sequences if len(lengths) else [], None)
+            encoded = self.inference.encode(sequences if len(lengths) else [])
             labels, paths = self.inference.columns(encoded)
         if len(lengths):
             self.count(encoded)
