@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -28,6 +28,7 @@ NORMALISER = compile_sources(
 
 # The lists that are mined from the training entities have names that start with this.
 MINED = "seen "
+LISTED = 255  # the count of a prefix that a user gave, which is never pruned
 
 TermLists = Mapping[str, Path | Iterable[str]]
 
@@ -37,13 +38,15 @@ class Dictionary:
     """The keys of all prefixes of all terms. No term's text is kept.
 
     Prefix n is a whole term for the entries offsets[n] to offsets[n + 1], and entry e belongs to
-    the list names[classes[e]].
+    the list names[classes[e]]. If terms were mined, `counts` says how many training entities start
+    with each prefix, so that a small model can do without the rare ones.
     """
 
     names: tuple[str, ...]
     table: Table
     offsets: Offsets
     classes: Ids
+    counts: Array | None = None  # uint8
 
     @classmethod
     def build(cls, names: Iterable[str], prefixes: Array, keys: Array, classes: Array) -> Self:
@@ -66,7 +69,9 @@ class Dictionary:
         cls, names: Iterable[str], normalised: Cells, starts: Array, ends: Array, classes: Array
     ) -> Self:
         prefixes = terms.prefix_keys(normalised, 0, starts, ends)
-        return cls.build(names, prefixes, prefixes[np.cumsum(ends - starts) - 1], classes)
+        built = cls.build(names, prefixes, prefixes[np.cumsum(ends - starts) - 1], classes)
+        counts = np.bincount(built.table.find(prefixes)).clip(0, LISTED - 1)
+        return replace(built, counts=counts.astype(np.uint8))
 
     @classmethod
     def of_lists(cls, lists: TermLists) -> Self:
@@ -75,7 +80,8 @@ class Dictionary:
         characters = tokenise([term for found in loaded for term in found], "characters")
         starts, ends = characters.offsets[:-1], characters.offsets[1:]
         classes = np.repeat(np.arange(len(loaded)), [len(found) for found in loaded])
-        return cls.of_spans(lists, NORMALISER.derive(characters.cells), starts, ends, classes)
+        normalised = NORMALISER.derive(characters.cells)
+        return replace(cls.of_spans(lists, normalised, starts, ends, classes), counts=None)
 
     def term_keys(self) -> Array:
         """Of each entry."""
@@ -91,12 +97,17 @@ class Dictionary:
             return self
         names = list(dict.fromkeys(self.names + other.names))
         renumbered = np.array([names.index(name) for name in other.names], np.int32)
-        return self.build(
+        built = self.build(
             names,
             np.append(self.table.keys(), other.table.keys()),
             np.append(self.term_keys(), other.term_keys()[entries]),
             np.append(self.classes, renumbered[other.classes[entries]]),
         )
+        counts = np.zeros(built.table.size, np.uint8)
+        for each in (self, other):
+            at = built.table.find(each.table.keys())
+            counts[at] = np.maximum(counts[at], LISTED if each.counts is None else each.counts)
+        return replace(built, counts=counts if (counts < LISTED).any() else None)
 
     @cached_property
     def _matcher(self) -> terms.Matcher:
