@@ -61,5 +61,5 @@ def mine(
     names = [mined_name(name, usually) for name in type_names for usually in (False, True)]
     final = graded(by_type.classes, hits.sum(axis=1), found.sum(axis=1))
     fair = other_hits > 0
-    dictionary = Dictionary(tuple(names), by_type.table, by_type.offsets, final)
+    dictionary = Dictionary(tuple(names), by_type.table, by_type.offsets, final, by_type.counts)
     return dictionary, matches[fair], graded(types[fair], other_hits[fair], other_found[fair])
