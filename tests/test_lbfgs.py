@@ -1,5 +1,8 @@
 """The default trainer, against a float64 objective that SciPy minimises."""
 
+from functools import cache
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -94,6 +97,45 @@ def test_seen_pairs(template):
     assert_optimal(tagger, reference, free=seen)
 
 
+def many_labels(count=100):
+    """Each label has few successors, so that most transitions are never seen."""
+    random = np.random.default_rng(0)
+    paths = [np.cumsum([n, *random.integers(1, 3, n % 7)]) % count for n in range(count)]
+    sequences = [[(f"w{(y + random.integers(2)) % 9}",) for y in path] for path in paths]
+    return sequences, [[f"y{y:03}" for y in path] for path in paths]
+
+
+# The last penalty lets the transitions out of the range in which blocks serve.
+@pytest.mark.parametrize(
+    "options", [{}, {"algorithm": "iis"}, {"l2": 1e-6, "max_passes": 150}], ids=str
+)
+def test_seen_transitions_among_many_labels(options):
+    data, template = many_labels(), "U:%x[0,0]\nB\n"
+    tagger = crfc.train(data, template=template, pairs="seen", tolerance=1e-5, **options)
+    reference = Reference.of_template(template, *data)
+    vector = reference.vector_of(SimpleNamespace(weights=cache(tagger.weights)))
+    value, gradient = reference.objective(vector, l2=options.get("l2", 1))
+    assert tagger.training.objective == pytest.approx(value, rel=1e-5)
+    if "l2" not in options:
+        assert (gradient[vector != 0] ** 2).sum() / 2 < 1e-4 * value
+    else:
+        assert np.abs(vector[reference.split :]).max() > 15
+
+
+@pytest.mark.parametrize("template", ["B\n", TEMPLATE, EDGE_TEMPLATE])
+def test_the_warm_start_ends_training_only_near_the_optimum(template):
+    """Alternating labels are the hard case: each token's marginals say nothing of the pairs."""
+    sequences, labels = toy_data(300, longest=20)
+    alternating = [["AC"[(n + t) % 2] for t in range(len(row))] for n, row in enumerate(labels)]
+    for answers in alternating, labels:
+        default, tight = (
+            crfc.train(sequences, answers, template=template, **more).training
+            for more in ({}, {"l1": 1e-9, **TIGHT})  # with L1, L-BFGS has the last word
+        )
+        assert default.objective == pytest.approx(tight.objective, rel=1e-3)
+    assert (default.stop_reason, default.history[-1].stage) == ("converged", "warm start")
+
+
 def test_the_mask_in_training():
     sequences, labels = toy_data(25, labels=("B-X", "B-X", "I-X", "O"))
     legal = [
@@ -175,7 +217,7 @@ def test_the_warm_start_serves_long_sequences():
     training = crfc.train(data, template=TEMPLATE).training
     optimum = crfc.train(data, template=TEMPLATE, **TIGHT).training.objective
     assert training.objective <= 1.001 * optimum
-    assert next(s for s in training.history if s.stage == "L-BFGS").objective < 1.05 * optimum
+    assert [s for s in training.history if s.stage != "L-BFGS"][-1].objective < 1.05 * optimum
 
 
 def test_an_objective_that_falls_to_zero_ends_training():

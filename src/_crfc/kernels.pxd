@@ -70,12 +70,26 @@ cdef struct Transitions:
     double shift  # the largest score of the shared matrix, or the sum of each matrix's
 
 
+cdef enum:
+    BLOCKS_AT_ONCE = 4
+
+
+# A shared `factor` that is HEADROOM for most transitions. Its columns are cut into strips a vector
+# wide, and those of its transpose follow. Strip s keeps blocks offsets[s] to offsets[s + 1], a
+# multiple of BLOCKS_AT_ONCE. Block k has, for row rows[k], a vector of factor - HEADROOM.
+cdef struct Blocks:
+    const int32_t* offsets
+    const int32_t* rows
+    float* excess
+
+
 # One sequence's lattice. Per-token arrays have T rows of `stride` floats.
 cdef struct Chain:
     Py_ssize_t length
     Py_ssize_t labels
     Py_ssize_t stride  # L rounded up to whole vectors
     Transitions transitions
+    const Blocks* blocks  # or NULL. With them, `add_pairs` leaves out the other transitions.
     float* state  # input scores, padded with -inf
     float* best  # after viterbi: the best score of a prefix that ends in each label
     float* marginal  # after forward_backward

@@ -7,13 +7,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from _crfc.kernels import Rule
 from _crfc.scores.decoding import Batch, Decoder
 from _crfc.scores.weights import SLACK
+from _crfc.training.blocks import Pattern
 from _crfc.training.objective import Index, Pass, Updater
 from _crfc.training.residuals import Examples, Output, Residuals
-from crfc._arrays import Array, Floats, Ids, Offsets, ranges
+from crfc._arrays import Floats, Ids, Offsets, ranges
 from crfc._parallel import Threads
 from crfc.errors import DataError
 from crfc.model.layer import constraints_of, make_decoder
@@ -27,6 +29,7 @@ from crfc.training.settings import Settings
 
 # The calling thread looks for Ctrl-C after about this many multiplications.
 WORK_BETWEEN_SIGNALS = 3e8
+MANY_LABELS, SPARSE_DENSITY = 64, 0.7
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,12 @@ class Part:
     parameters: Parameters
     transposed: Transposed
     span: slice
+    width: int  # of a row of residuals
     is_state: bool
 
     @cached_property
     def index(self) -> Index:
-        return self.transposed.as_index(self.parameters.layout.width, self.is_state)
+        return self.transposed.as_index(self.width, self.is_state)
 
     def updater(
         self,
@@ -89,16 +93,24 @@ class Problem:
             settings, batches, edge_starts, labels, self.size, self.weight_count, threads.count
         )
 
+        # With one row of seen transitions, a chunk needs residuals for only those.
+        pairs = edge.layout.columns[: None if constant and edge.layout.rows == 1 else 0]
         by_state = Transposed.of(state.lists, batches.token_starts, threads)
         by_edge = Transposed.of(edge.lists, edge_starts, threads)
-        self.state = Part(state, by_state, slice(0, split), True)
-        self.edge = Part(edge, by_edge, slice(split, self.size), False)
+        self.state = Part(state, by_state, slice(0, split), labels, True)
+        self.edge = Part(edge, by_edge, slice(split, self.size), len(pairs) or labels**2, False)
         self.parts = (self.state, self.edge)
         self.batch = Batch(batches.offsets, state.lists, None if constant else edge.lists)
         measuring = settings.clip is not None or settings.algorithm in ("pa", "arow")
-        self._schedule = Schedule(batches, by_state, by_edge, labels, measuring)
+        self._schedule = Schedule(batches, by_state, by_edge, (labels, self.edge.width), measuring)
         self._examples = Examples(
-            self.batch, edge.lists, data.gold.ids[tokens], data.allowed(), data.weights[order]
+            self.batch,
+            edge.lists,
+            data.gold.ids[tokens],
+            data.allowed(),
+            data.weights[order],
+            pairs,
+            None if data.recipe.constrain else pattern_of(pairs, labels),
         )
         self._constraints = constraints_of(
             data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
@@ -152,29 +164,23 @@ class Problem:
         **more: Any,
     ) -> tuple[float, float]:
         """Make one pass, in an order of its own for each epoch. Returns (loss, divergence)."""
-        count = len(self.batches)
-        order = np.arange(count) if epoch is None else shuffled(count, self.settings.seed, epoch)
         residuals = Residuals(self._examples, self.decoder(weights), output, **more)
-        return self._run(residuals, updaters, self._schedule.tasks(order, (epoch or 0) * count))
-
-    def _run(
-        self, residuals: Residuals, updaters: list[Updater], tasks: Array
-    ) -> tuple[float, float]:
+        if output == Output.LOSS:
+            tasks = self._schedule.residual_tasks()
+        else:
+            tasks = self._schedule.tasks(self.settings.seed, epoch)
         chunks, clip = self.batches.chunks, self.settings.clip or math.inf
         task_tokens = max(self.tokens / len(chunks), TASK_TOKENS)
         patience = 1 + int(WORK_BETWEEN_SIGNALS / (task_tokens * (self.labels + 16) ** 2))
         state, edge = updaters
         job = Pass(residuals, state, edge, tasks, chunks, clip, self.threads.count, patience)
         self.threads.together(job.work, job.cancel)
-        with np.errstate(invalid="ignore"):
-            loss, divergence = job.totals.sum(axis=0).tolist()
-        return loss, divergence
+        return job.totals()
 
     def loss(self, weights: Floats) -> float:
         """The negative log-likelihood."""
-        residuals = Residuals(self._examples, self.decoder(weights), Output.GRADIENT)
         idle = [part.updater(Rule.ACCUMULATE, weights[:0]) for part in self.parts]
-        return self._run(residuals, idle, self._schedule.residual_tasks())[0]
+        return self.run(weights, idle, Output.LOSS)[0]
 
     def accumulate(self, weights: Floats, sums: Floats, output: Output = Output.GRADIENT) -> float:
         """Return the loss, and add its gradient, or another output, to `sums`.
@@ -195,6 +201,12 @@ class Problem:
         rows = Rows(self.edge.parameters.layout, weights[self.edge.span])
         matrix: Floats = rows.to_dense(self.constant_rows()).sum(axis=0)
         return matrix.reshape(self.labels, self.labels)
+
+
+def pattern_of(pairs: NDArray[np.uint32], labels: int) -> Pattern | None:
+    """If these transitions are few enough for that to be quicker than whole matrices."""
+    pattern = Pattern(pairs, labels) if len(pairs) and labels > MANY_LABELS else None
+    return pattern if pattern and pattern.density < SPARSE_DENSITY else None
 
 
 def random_order(data: Dataset, seed: int) -> Offsets:

@@ -7,8 +7,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from _crfc.features.attributes import Attributes
-from _crfc.training.objective import TASK, Index, Job
-from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of, ranges
+from _crfc.training.indexing import scrambled
+from _crfc.training.objective import TASK, Index, Job, reordered
+from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of
 from crfc._parallel import Threads
 
 # The warm start wants many batches, and threads want large ones.
@@ -24,10 +25,7 @@ SORTED_AT_ONCE = 1 << 15  # ids, or one batch's if that has more
 def shuffled(count: int, seed: int, epoch: int = -1) -> Offsets:
     """A permutation that depends on nothing else, not even on NumPy's version."""
     start = (seed * 0x9E3779B97F4A7C15 + (epoch + 2) * 0xBF58476D1CE4E5B9) % 2**64
-    keys = np.arange(count, dtype=np.uint64) + np.uint64(start)
-    for _ in range(2):
-        keys = (keys ^ keys >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
-    return np.argsort(keys)
+    return scrambled(start, count).argsort()
 
 
 def cuts(offsets: Array, size: float, required: Array | None = None) -> Offsets:
@@ -133,13 +131,18 @@ class Schedule:
     """The tasks of every batch, ready to be run in any order of batches."""
 
     def __init__(
-        self, batches: Batches, state: Transposed, edge: Transposed, labels: int, measuring: bool
+        self,
+        batches: Batches,
+        state: Transposed,
+        edge: Transposed,
+        widths: tuple[int, int],
+        measuring: bool,
     ) -> None:
         tokens = batches.offsets[batches.chunks]
         parts = cuts(tokens, TASK_TOKENS, batches.batches)
         phases = [tasks_of(Job.RESIDUALS, parts[:-1], parts[1:], batches.batches)]
         for job in [Job.MEASURE] * measuring + [Job.UPDATE]:
-            for is_edge, side, width in ((True, edge, labels * labels), (False, state, labels)):
+            for is_edge, side, width in ((True, edge, widths[1]), (False, state, widths[0])):
                 parts = side.parts(width)
                 phases.append(tasks_of(job, parts[:-1], parts[1:], side.batches))
                 phases[-1]["is_edge"] = is_edge
@@ -148,13 +151,13 @@ class Schedule:
         _, sizes = np.unique(tasks["batch"] * len(Job) + tasks["job"], return_counts=True)
         tasks["phase_size"] = sizes.repeat(sizes)
         self._starts = np.searchsorted(tasks["batch"], np.arange(len(batches) + 1))
-        self._sizes = np.diff(self._starts)
 
-    def tasks(self, order: Array, first_step: int) -> Array:
-        sizes = self._sizes[order]
-        tasks = self._tasks.take(ranges(self._starts[order], sizes))
-        tasks["step"] = np.arange(first_step, first_step + len(order)).repeat(sizes)
-        return tasks
+    def tasks(self, seed: int, epoch: int | None) -> Array:
+        """With the batches in an order of their own for each epoch."""
+        if epoch is None:
+            return self._tasks
+        order = shuffled(len(self._starts) - 1, seed, epoch)
+        return reordered(self._tasks, self._starts, order, epoch * len(order))
 
     def residual_tasks(self) -> Array:
         """For the loss alone."""
@@ -165,5 +168,5 @@ class Schedule:
 def tasks_of(job: Job, first: Array, last: Array, batch_starts: Offsets) -> Array:
     tasks = np.zeros(len(first), TASK)
     tasks["job"], tasks["first"], tasks["last"] = job, first, last
-    tasks["batch"] = np.searchsorted(batch_starts, first, "right") - 1
+    tasks["batch"] = tasks["step"] = batch_starts.searchsorted(first, "right") - 1
     return tasks

@@ -22,6 +22,9 @@ class Sweeps:
         """Run one of `_crfc.training.vector`'s functions on all shards, and add up the results."""
         shards = -(-self.size // SHARD)
         out = np.zeros((shards, results))
+        if shards == 1:
+            function(0, 1, out)
+            return out.ravel()
         pieces = deque(range(0, shards, PIECE_SHARDS))
 
         def work(_: int) -> None:

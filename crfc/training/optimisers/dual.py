@@ -13,6 +13,10 @@ overshoot. Its weights therefore trail their target, at a pace that falls with i
 
 The method needs a firm L2 penalty. Where that is weak, a pull towards a centre makes up the
 difference, and the centre follows the weights (the proximal point method).
+
+Under L2 alone, the distance to the optimum is at most the duality gap. That is the divergence of
+the model's distributions from those that r implies, plus the penalty on the weights' lag behind
+their target. The divergence is an estimate, so the gap must fall to half of the tolerance.
 """
 
 import math
@@ -74,6 +78,7 @@ class Dual:
         self.crowding *= factor
         batches = len(self.problem.batches)
         self.paces = [pace_of(part, batches, self.crowding) for part in self.problem.parts]
+        self._make_updaters()
 
     def recentre(self, centre: Floats, strength: float) -> None:
         """Make the L2 penalty up to `strength` with a pull towards `centre`."""
@@ -86,11 +91,12 @@ class Dual:
 
         if max(strength, self.strength) > self.penalty.l2:
             self.problem.sweeps.in_cache(move, self.sums, self.pull, centre, self.unit_ridge)
-        self.strength = strength
+        if strength != self.strength:
+            self.strength = strength
+            self._make_updaters()
 
-    def epoch(self, weights: Floats, number: int, damping: float) -> tuple[float, float]:
-        """Returns the objective, and the duality gap of the problem with the pull added."""
-        updaters = [
+    def _make_updaters(self) -> None:
+        self._updaters = [
             part.updater(
                 Rule.DUAL,
                 self.sums,
@@ -101,14 +107,32 @@ class Dual:
             )
             for part, pace, stored in zip(self.problem.parts, self.paces, self.stored, strict=True)
         ]
+
+    def epoch(self, weights: Floats, number: int, damping: float) -> tuple[float, float]:
+        """Returns the objective, and the divergence in the problem with the pull added."""
         loss, divergence = self.problem.run(
             weights,
-            updaters,
+            self._updaters,
             Output.DUAL_STEP,
             epoch=number,
             norms=self.norms,
             damping=damping / self.strength,
         )
+        return loss + self.penalty(weights), divergence / 2
+
+    def lag(self, weights: Floats) -> float:
+        """The penalty on the distance from the weights to their target."""
+        distance = np.empty_like(weights)
+
+        def subtract(out: Floats, weights: Floats, sums: Floats, ridge: Floats) -> None:
+            np.subtract(weights, np.divide(sums, ridge, out=out), out=out)
+
+        self.problem.sweeps.in_cache(subtract, distance, weights, self.sums, self.penalty.ridge)
+        return self.penalty(distance)
+
+    def measure(self, weights: Floats) -> tuple[float, float]:
+        """The same as `epoch`, but nothing moves."""
+        loss, divergence = self.problem.run(weights, self._updaters, Output.LOSS, norms=self.norms)
         return loss + self.penalty(weights), divergence / 2
 
 
@@ -124,7 +148,7 @@ def firm_strength(penalty: Penalty) -> float:
 
 
 def stored_size(part: Part) -> int:
-    return int(part.transposed.starts[-1]) * part.parameters.layout.width
+    return int(part.transposed.starts[-1]) * part.width
 
 
 def warm_start(
@@ -162,5 +186,12 @@ def warm_start(
         following = following or gap < objective / 10
         extra = extra * PULL_DECAY if extra > firm / 5 else 0
         stalled = epoch > 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and 2 * gap > remaining
-        if stalled or remaining < tolerance * objective / 2:
+        # With L1, only L-BFGS leaves exact zeros. With partial labels, the dual is no bound.
+        may_finish = not (is_pulled or penalty.l1 or problem.data.gold.choices)
+        allowed = tolerance * objective / 2
+        if may_finish and gap < 2 * allowed and gap + (lag := dual.lag(weights)) < 2 * allowed:
+            exact, gap = dual.measure(weights)
+            reason = "converged" if gap + lag < allowed else None
+            yield Progress("warm start", weights, exact, gap + lag, reason)
+        if stalled or remaining < allowed / (8 if may_finish else 1):
             return

@@ -7,6 +7,7 @@ from _crfc.simd cimport LANES
 
 include "combine.pxi"
 include "scores.pxi"
+include "blocks.pxi"
 include "forward_backward.pxi"
 include "viterbi.pxi"
 include "dual.pxi"

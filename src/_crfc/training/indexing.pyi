@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 from _crfc.features.attributes import Attributes
 
+def scrambled(start: int, count: int) -> NDArray[np.uint64]: ...
 def survey(
     attributes: Attributes, tokens: NDArray[np.int64], size: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.float64]]: ...

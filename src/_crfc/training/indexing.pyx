@@ -28,6 +28,16 @@ cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
     return x ^ x >> 32
 
 
+def scrambled(uint64_t start, Py_ssize_t count):
+    """Distinct keys that look random, for `count` numbers from `start`."""
+    keys = np.empty(count, np.uint64)
+    cdef uint64_t[::1] out = keys
+    cdef Py_ssize_t n
+    for n in range(count):
+        out[n] = scramble(start + n)
+    return keys
+
+
 def survey(Attributes attributes not None, const int64_t[::1] tokens, Py_ssize_t size):
     """Group the attributes that have the same values on the same `tokens`.
 

@@ -8,6 +8,10 @@ from _crfc.training.residuals import Residuals
 
 TASK: np.dtype[np.void]
 
+def reordered(
+    tasks: NDArray[np.void], starts: NDArray[np.int64], order: NDArray[np.int64], first_step: int
+) -> NDArray[np.void]: ...
+
 class Job(IntEnum):
     RESIDUALS = 0
     MEASURE = 1
@@ -46,7 +50,6 @@ class Updater:
     ) -> None: ...
 
 class Pass:
-    totals: NDArray[np.float64]
     def __init__(
         self,
         residuals: Residuals,
@@ -58,5 +61,6 @@ class Pass:
         threads: int,
         patience: int,
     ) -> None: ...
+    def totals(self) -> tuple[float, float]: ...
     def cancel(self) -> None: ...
     def work(self, thread: int) -> None: ...

@@ -13,7 +13,6 @@ from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
-from _crfc.buffer cimport Buffer
 from _crfc.kernels cimport (
     ACCUMULATE,
     CORRECTION,
@@ -27,7 +26,7 @@ from _crfc.kernels cimport (
     Work,
     active,
 )
-from _crfc.scores.lattice cimport Lattice, Matrix, padded
+from _crfc.scores.lattice cimport padded
 from _crfc.simd cimport (
     atomic_add,
     atomic_read,
@@ -37,7 +36,7 @@ from _crfc.simd cimport (
     touch,
     yield_thread,
 )
-from _crfc.training.residuals cimport Residuals, Target
+from _crfc.training.residuals cimport Residuals, Target, Workspace
 
 cdef const Kernels* kernels = active()
 
@@ -65,6 +64,21 @@ cdef struct Task:
 
 TASK = np.dtype([(name, np.int64) for name in
                  ("job", "is_edge", "first", "last", "batch", "step", "phase_size")])
+
+
+def reordered(const Task[::1] tasks, const int64_t[::1] starts, const int64_t[::1] order,
+              int64_t first_step):
+    """The tasks of the batches in `order`. Batch b has starts[b] to starts[b + 1]."""
+    result = np.empty(tasks.shape[0], TASK)
+    cdef Task[::1] view = result
+    cdef Task* out = &view[0]
+    cdef Py_ssize_t n, k
+    for n in range(order.shape[0]):
+        for k in range(starts[order[n]], starts[order[n] + 1]):
+            out[0] = tasks[k]
+            out.step = first_step + n
+            out += 1
+    return result
 
 
 @cython.final
@@ -145,32 +159,21 @@ cdef class Updater:
         return &self.index.residuals[(row - self.index.starts[batch]) * self.index.stride]
 
 
-@cython.final
-cdef class Worker:
-    """What one thread keeps to itself."""
-
-    cdef Lattice lattice
-    cdef Matrix matrix
-    cdef Buffer memory
-    cdef float* scratch
-    cdef int64_t number, loaded, tasks_run
-
-    def __init__(self, int64_t number, Py_ssize_t labels, Py_ssize_t scratch):
-        self.lattice, self.matrix, self.memory = Lattice(labels, True), Matrix(labels), Buffer()
-        self.scratch = <float*>self.memory.extend(scratch * sizeof(float))
-        self.number, self.loaded = number, -1
+cdef struct Worker:
+    int64_t number
+    int64_t loaded  # `edge_updates` when it last read the transitions
+    int64_t tasks_run
 
 
 @cython.final
 cdef class Pass:
-    """Call `work` from each thread. Afterwards `totals` has each chunk's (loss, divergence)."""
+    """Call `work` from each thread, and then `totals`."""
 
     cdef Residuals residuals
     cdef Updater state, edge
     cdef const Task[::1] tasks
     cdef const int64_t[::1] chunks  # the sequences of each
-    cdef double[:, ::1] chunk_totals
-    cdef readonly object totals
+    cdef double[:, ::1] chunk_totals  # loss and divergence
     cdef double[::1] squared_norms  # by task
     cdef double clip
     cdef int64_t threads, patience
@@ -183,10 +186,18 @@ cdef class Pass:
                  Updater edge not None, tasks, chunks, double clip, threads, patience):
         """The first thread looks for Ctrl-C after every `patience` tasks."""
         self.residuals, self.state, self.edge, self.tasks = residuals, state, edge, tasks
-        self.chunk_totals = self.totals = np.zeros((len(chunks) - 1, 2))
+        self.chunk_totals = np.zeros((len(chunks) - 1, 2))
         self.chunks = chunks
         self.squared_norms, self.clip = np.zeros(len(tasks)), clip
         self.threads, self.patience, self.claims = threads, patience, np.zeros(len(tasks), np.int64)
+
+    def totals(self):
+        cdef double loss = 0, divergence = 0
+        cdef Py_ssize_t chunk
+        for chunk in range(self.chunk_totals.shape[0]):
+            loss += self.chunk_totals[chunk, 0]
+            divergence += self.chunk_totals[chunk, 1]
+        return loss, divergence
 
     def cancel(self):
         """Make every thread return as soon as its current task ends."""
@@ -194,34 +205,37 @@ cdef class Pass:
 
     def work(self, int64_t thread):
         cdef Py_ssize_t L = self.residuals.decoder.labels
-        cdef Worker worker = Worker(thread, L, max(self.state.update.groups * (padded(L) + 1),
-                                                   self.edge.update.groups * (padded(L * L) + 1)))
+        cdef Worker worker = Worker(thread, -1, 0)
+        cdef Workspace space = Workspace(self.residuals.examples, L, max(
+            self.state.update.groups * (padded(L) + 1),
+            self.edge.update.groups * (padded(L * L) + 1)))
         cdef int64_t first = 0
         cdef unsigned mode = flush_denormals()
         try:
             with nogil:
                 while first < self.tasks.shape[0] and self.wait(first):
-                    self.run_phase(worker, first)
+                    self.run_phase(&worker, space, first)
                     first += self.tasks[first].phase_size
         finally:
             restore_denormals(mode)
 
-    cdef int run_phase(self, Worker worker, int64_t first) except -1 nogil:
+    cdef int run_phase(self, Worker* worker, Workspace space, int64_t first) except -1 nogil:
         """Take tasks forwards from the start of the worker's stretch, then backwards."""
         cdef int64_t place, size = self.tasks[first].phase_size, before = worker.tasks_run
         cdef int64_t start = worker.number * size // self.threads
         if self.threads > 1 and self.tasks[first].job != RESIDUALS:
             self.state.fetch_residuals(self.tasks[first].batch)
         for place in range(start, (worker.number + 1) * size // self.threads):
-            if not self.take(worker, first, first + place):
+            if not self.take(worker, space, first, first + place):
                 break
         place = (start or size) - 1
-        while self.take(worker, first, first + place):
+        while self.take(worker, space, first, first + place):
             place = (place or size) - 1
         atomic_add(&self.done[8], worker.tasks_run - before)
         return 0
 
-    cdef int take(self, Worker worker, int64_t phase, int64_t number) except -1 nogil:
+    cdef int take(self, Worker* worker, Workspace space, int64_t phase,
+                  int64_t number) except -1 nogil:
         """Run a task, unless it is taken. `phase` is the first task of its phase."""
         if atomic_read(&self.cancelled) or atomic_add(&self.claims[number], 1):
             return False
@@ -229,12 +243,12 @@ cdef class Pass:
         cdef int64_t chunk
         if task.job == RESIDUALS:
             if worker.loaded != atomic_read(&self.edge_updates):
-                self.residuals.load_transitions(worker.matrix, worker.scratch)
+                self.residuals.load_transitions(space)
                 worker.loaded = atomic_read(&self.edge_updates)
             for chunk in range(task.first, task.last):
-                self.compute_residuals(task.batch, chunk, worker.lattice, worker.matrix)
+                self.compute_residuals(task.batch, chunk, space)
         else:
-            self.squared_norms[number] = self.update(task, phase, worker.scratch)
+            self.squared_norms[number] = self.update(task, phase, space.scratch)
         worker.tasks_run += 1
         if worker.number == 0 and worker.tasks_run % self.patience == 0:
             with gil:
@@ -271,7 +285,7 @@ cdef class Pass:
         if task.is_edge:
             if update.rule != ACCUMULATE and self.residuals.examples.batch.edge is None:
                 atomic_add(&self.edge_updates, 1)
-            return self.edge.apply(self.residuals.decoder.edge.rows, task, gain, lateness, scratch)
+            return self.edge.apply(self.residuals.edge_rows, task, gain, lateness, scratch)
         return self.state.apply(self.residuals.decoder.state.rows, task, gain, lateness, scratch)
 
     cdef double loss_of_batch(self, Py_ssize_t k) noexcept nogil:
@@ -284,16 +298,14 @@ cdef class Pass:
             k -= 1
         return loss
 
-    cdef int compute_residuals(self, Py_ssize_t batch, Py_ssize_t chunk, Lattice lattice,
-                               Matrix matrix) except -1 nogil:
-        cdef Py_ssize_t L = lattice.chain.labels
+    cdef int compute_residuals(self, Py_ssize_t batch, Py_ssize_t chunk,
+                               Workspace space) except -1 nogil:
         cdef Py_ssize_t token = self.residuals.examples.batch.starts[self.chunks[chunk]]
         cdef Py_ssize_t edge_row = chunk if self.residuals.examples.batch.edge is None else token
-        cdef Target target
-        target.state = self.state.residuals_at(batch, token)
-        target.edge = self.edge.residuals_at(batch, edge_row)
+        cdef Target target = Target(self.state.residuals_at(batch, token),
+                                    self.edge.residuals_at(batch, edge_row), NULL, NULL)
         if self.state.stored:
-            target.stored_state = self.state.stored + token * L
-            target.stored_edge = self.edge.stored + edge_row * L * L
-        return self.residuals.of_chunk(lattice, matrix, self.chunks[chunk], self.chunks[chunk + 1],
-                                       target, &self.chunk_totals[chunk, 0])
+            target.stored_state = self.state.stored + token * space.lattice.chain.labels
+            target.stored_edge = self.edge.stored + edge_row * self.edge.index.stride
+        return self.residuals.of_chunk(space, self.chunks[chunk], self.chunks[chunk + 1], target,
+                                       &self.chunk_totals[chunk, 0])

@@ -1,12 +1,15 @@
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 
-from _crfc.kernels cimport Lists
+from _crfc.buffer cimport Buffer
+from _crfc.kernels cimport Lists, Rows
 from _crfc.scores.decoding cimport Batch, Decoder
 from _crfc.scores.lattice cimport Lattice, Matrix
+from _crfc.training.blocks cimport Pattern, SparseMatrix
 
 
 cpdef enum Output:
+    LOSS  # only the totals
     GRADIENT  # the residuals themselves
     MAGNITUDE  # their absolute values, which stand in for the curvature p (1 - p)
     EXPECTED  # only the expected part
@@ -22,7 +25,19 @@ cdef class Examples:
     cdef const int32_t[::1] gold
     cdef const float[:, ::1] allowed
     cdef const float[::1] weights
+    cdef const uint32_t[::1] pairs
+    cdef Py_ssize_t listed  # how many of those
+    cdef Pattern pattern
     cdef object keep_alive
+
+
+@cython.final
+cdef class Workspace:
+    cdef Lattice lattice
+    cdef Matrix matrix, whole  # the first is `whole`, or that of `sparse`
+    cdef SparseMatrix sparse
+    cdef Buffer memory
+    cdef float* scratch
 
 
 # Where one chunk's residuals go, and the stored ones that correspond to them.
@@ -37,14 +52,15 @@ cdef struct Target:
 cdef class Residuals:
     cdef Examples examples
     cdef Decoder decoder
+    cdef Rows edge_rows
     cdef Output output
     cdef const float[::1] norms
     cdef float damping
     cdef double margin_power
 
-    cdef int load_transitions(self, Matrix matrix, float* scratch) except -1 nogil
-    cdef int of_chunk(self, Lattice lattice, Matrix matrix, Py_ssize_t first, Py_ssize_t last,
-                      Target target, double* totals) except -1 nogil
+    cdef int load_transitions(self, Workspace space) except -1 nogil
+    cdef int of_chunk(self, Workspace space, Py_ssize_t first, Py_ssize_t last, Target target,
+                      double* totals) except -1 nogil
     cdef double of_sequence(self, Lattice lattice, Matrix matrix, Py_ssize_t sequence,
                             float* state, float* edge) except? -1 nogil
     cdef double of_best_path(self, Lattice lattice, Matrix matrix, Py_ssize_t sequence,

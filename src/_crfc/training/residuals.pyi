@@ -5,14 +5,16 @@ from numpy.typing import NDArray
 
 from _crfc.features.attributes import Attributes
 from _crfc.scores.decoding import Batch, Decoder
+from _crfc.training.blocks import Pattern
 
 class Output(IntEnum):
-    GRADIENT = 0
-    MAGNITUDE = 1
-    EXPECTED = 2
-    OBSERVED = 3
-    DUAL_STEP = 4
-    MISTAKES = 5
+    LOSS = 0
+    GRADIENT = 1
+    MAGNITUDE = 2
+    EXPECTED = 3
+    OBSERVED = 4
+    DUAL_STEP = 5
+    MISTAKES = 6
 
 class Examples:
     def __init__(
@@ -22,6 +24,8 @@ class Examples:
         gold: NDArray[np.int32],
         allowed: NDArray[np.float32],
         weights: NDArray[np.float32],
+        pairs: NDArray[np.uint32],
+        pattern: Pattern | None,
     ) -> None: ...
 
 class Residuals:

@@ -8,10 +8,12 @@ from libc.math cimport INFINITY, fabsf, pow
 from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
+from _crfc.buffer cimport Buffer
 from _crfc.features.attributes cimport Attributes
-from _crfc.kernels cimport Chain, Distance, Kernels, active
+from _crfc.kernels cimport Chain, Distance, Kernels, Lists, active
 from _crfc.scores.decoding cimport Batch, Decoder
 from _crfc.scores.lattice cimport Lattice, Matrix, add_row
+from _crfc.training.blocks cimport Pattern, SparseMatrix
 
 cdef const Kernels* kernels = active()
 
@@ -22,13 +24,28 @@ cdef class Examples:
 
     A negative gold label -1 - k stands for the set that row k of `allowed` leaves at 0, not -inf.
     Without edge attributes in the batch, the first list of `constant_edges` fires everywhere.
+    If that is one row, `pairs` may list its columns, and edge residuals then have only those.
     """
 
-    def __init__(self, Batch batch not None, Attributes constant_edges, gold, allowed, weights):
+    def __init__(self, Batch batch not None, Attributes constant_edges, gold, allowed, weights,
+                 pairs, Pattern pattern):
         self.batch, self.gold, self.allowed, self.weights = batch, gold, allowed, weights
+        self.pairs, self.listed, self.pattern = pairs, len(pairs), pattern
         self.keep_alive = constant_edges
         if batch.edge is None:
             self.constant_edges = constant_edges.lists_from(0)
+
+
+@cython.final
+cdef class Workspace:
+    """What one thread keeps to itself. `scratch` has room for `size` floats."""
+
+    def __init__(self, Examples examples not None, Py_ssize_t labels, Py_ssize_t size):
+        self.lattice, self.memory = Lattice(labels, True), Buffer()
+        self.matrix = self.whole = Matrix(labels)
+        self.scratch = <float*>self.memory.extend(size * sizeof(float))
+        if examples.pattern is not None:
+            self.sparse = SparseMatrix(examples.pattern, labels)
 
 
 cdef void take_magnitudes(float* values, Py_ssize_t size) noexcept nogil:
@@ -59,52 +76,76 @@ cdef class Residuals:
                  norms=None, float damping=0, double margin_power=-1):
         self.examples, self.decoder, self.output = examples, decoder, output
         self.norms, self.damping, self.margin_power = norms, damping, margin_power
+        self.edge_rows = decoder.edge.rows
+        if examples.listed:
+            self.edge_rows.width, self.edge_rows.dense = examples.listed, 1
 
-    cdef int load_transitions(self, Matrix matrix, float* scratch) except -1 nogil:
-        """Bring `matrix` up to date with the weights of the constant edge attributes."""
-        if self.examples.batch.edge is None:
-            kernels.score_rows(&self.decoder.edge.rows, &self.examples.constant_edges, 1,
-                               self.decoder.transitions, scratch, 0)
-            matrix.set(scratch)
+    cdef int load_transitions(self, Workspace space) except -1 nogil:
+        """Bring the matrix up to date with the weights of the constant edge attributes."""
+        if self.examples.batch.edge is not None:
+            return 0
+        cdef const Lists* constant = &self.examples.constant_edges
+        cdef bint is_sparse = False
+        if space.sparse is not None:
+            kernels.score_rows(&self.edge_rows, constant, 1, NULL, space.scratch, 0)
+            space.sparse.set_scores(space.scratch)
+            is_sparse = self.output == MISTAKES or space.sparse.set_factors(space.scratch)
+            space.lattice.chain.blocks = &space.sparse.blocks if is_sparse else NULL
+            if is_sparse == (space.matrix is space.whole):
+                with gil:
+                    space.matrix = space.sparse.matrix if is_sparse else space.whole
+        if not is_sparse:
+            kernels.score_rows(&self.decoder.edge.rows, constant, 1, self.decoder.transitions,
+                               space.scratch, 0)
+            space.whole.set(space.scratch)
         return 0
 
-    cdef int of_chunk(self, Lattice lattice, Matrix matrix, Py_ssize_t first, Py_ssize_t last,
-                      Target target, double* totals) except -1 nogil:
+    cdef int of_chunk(self, Workspace space, Py_ssize_t first, Py_ssize_t last, Target target,
+                      double* totals) except -1 nogil:
         """Write the output for sequences first to last, and set totals to (loss, divergence).
 
         Each token has a padded row of state residuals. There is an L x L matrix of edge
         residuals for each token too, or one for the chunk if the edge attributes are constant.
         """
-        cdef Py_ssize_t L = lattice.chain.labels, S = lattice.chain.stride, s, t, T
+        cdef const Chain* chain = &space.lattice.chain
+        cdef Py_ssize_t L = chain.labels, S = chain.stride, s, t, T, k
         cdef Py_ssize_t start = self.examples.batch.starts[first]
         cdef Py_ssize_t tokens = self.examples.batch.starts[last] - start
         cdef Py_ssize_t edge_step = 0 if self.examples.batch.edge is None else L * L
-        cdef Py_ssize_t edge_size = max(tokens * edge_step, L * L)
+        cdef Py_ssize_t listed = self.examples.listed
+        cdef Py_ssize_t edge_size = listed or max(tokens * edge_step, L * L)
+        cdef float* edge = space.scratch if listed else target.edge
         cdef double share, loss = 0, divergence = 0, moved = 0, movement = 0
         cdef Distance distance
-        memset(target.edge, 0, edge_size * sizeof(float))
+        memset(edge, 0, (0 if listed else edge_size) * sizeof(float))
+        for k in range(listed):
+            edge[self.examples.pairs[k]] = 0
         for s in range(first, last):
             t = self.examples.batch.starts[s] - start
             if self.output == MISTAKES:
-                loss += self.of_best_path(lattice, matrix, s, target.state + t * S,
-                                          target.edge + t * edge_step)
+                loss += self.of_best_path(space.lattice, space.matrix, s, target.state + t * S,
+                                          edge + t * edge_step)
                 continue
-            loss += self.of_sequence(lattice, matrix, s, target.state + t * S,
-                                     target.edge + t * edge_step)
-            if self.output != DUAL_STEP:
+            loss += self.of_sequence(space.lattice, space.matrix, s, target.state + t * S,
+                                     edge + t * edge_step)
+            if not target.stored_state:
                 continue
-            T = lattice.chain.length
-            distance = kernels.distance(&lattice.chain, self.examples.weights[s],
+            T = chain.length
+            distance = kernels.distance(chain, self.examples.weights[s],
                                         target.state + t * S, target.stored_state + t * L,
                                         &self.norms[start + t])
+            divergence += distance.divergence
+            if self.output == LOSS:
+                continue
             # The maximum of a quadratic model of the dual along the step.
             share = 1 / (1 + self.damping * distance.movement / (distance.divergence + 1e-30))
             kernels.blend(target.state + t * S, S, target.stored_state + t * L, L, T, <float>share)
             kernels.blend(target.edge + t * edge_step, 0, target.stored_edge + t * edge_step,
                           T * edge_step, 1, <float>share)
-            divergence += distance.divergence
             moved += share * distance.movement
             movement += distance.movement
+        for k in range(listed):
+            target.edge[k] = edge[self.examples.pairs[k]]
         if self.output == DUAL_STEP and edge_step == 0:
             kernels.blend(target.edge, 0, target.stored_edge, edge_size, 1,
                           <float>((moved + 1e-30) / (movement + 1e-30)))
@@ -134,7 +175,7 @@ cdef class Residuals:
             return weight * (log_z - observed)
         cdef float expected_weight = 0 if self.output == OBSERVED else weight
         cdef float observed_weight = 0 if self.output == EXPECTED else weight
-        log_z = lattice.infer(expected_weight, edge)
+        log_z = lattice.infer(expected_weight, NULL if self.output == LOSS else edge)
         for j in range(T * S):
             state[j] = expected_weight * marginal[j]
         add_path(&lattice.chain, gold, -observed_weight, state, edge)
