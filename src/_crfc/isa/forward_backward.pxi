@@ -138,8 +138,11 @@ cdef inline void step_forward(Chain* chain, Py_ssize_t t) noexcept nogil:
     cdef Py_ssize_t S = chain.stride
     cdef float* alpha = chain.alpha + t * S
     cdef const float* factor = chain.transitions.factor + t * chain.transitions.step
-    combine(SUM_PRODUCT, matrix_rows(factor, chain.transitions.stride, alpha - S, 1, chain.labels),
-            S, alpha)
+    if S > FEW_LABELS and chain.blocks:
+        multiply_blocks(chain.blocks, False, alpha - S, chain.alpha_sum[t - 1], S, alpha)
+    else:
+        combine(SUM_PRODUCT,
+                matrix_rows(factor, chain.transitions.stride, alpha - S, 1, chain.labels), S, alpha)
     chain.alpha_sum[t] = emit(alpha, chain.alpha_sum[t - 1], chain.emission + t * S, alpha, S)
 
 
@@ -149,7 +152,9 @@ cdef inline float step_backward(Chain* chain, Py_ssize_t t, float later_sum) noe
     cdef float* beta = chain.beta + t * S
     cdef float* ahead = chain.marginal + t * S
     cdef const float* factor = chain.transitions.factor + (t + 1) * step
-    if step == 0:
+    if S > FEW_LABELS and chain.blocks:
+        multiply_blocks(chain.blocks, True, beta + S, later_sum, S, ahead)
+    elif step == 0:
         factor = chain.transitions.factor_into
         combine(SUM_PRODUCT, matrix_rows(factor, S, beta + S, 1, L), S, ahead)
     else:
@@ -236,6 +241,9 @@ cdef void add_pairs(Chain* chain, float weight, float* pairs) noexcept nogil:
     cdef float* out
     cdef vec term, leaving = v_splat(1)
     cdef int lanes
+    if chain.blocks:
+        add_pairs_in_blocks(chain, weight, pairs)
+        return
     while t < T:
         count = 1 if step else min(T - t, TOKENS_PER_SUM)
         for k in range(L):
