@@ -1,4 +1,7 @@
-"""Build the sdist and Linux wheels from it into wheels/, audit them, and run the main job."""
+"""Build the sdist and Linux wheels from it into wheels/, audit them, and run the main job.
+
+Each Python gets a wheel of its own. The slower abi3 wheel is for the versions that have none.
+"""
 
 import argparse
 import os
@@ -20,13 +23,13 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYT
 ENVIRONMENT["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
 
 
-def run(work: Path, *command: object) -> str:
+def run(work: Path, *command: object, **variables: str) -> str:
     """Run it outside the checkout, and show its output only if it fails."""
     words = [str(word) for word in command]
     done = subprocess.run(
         words,
         cwd=work,
-        env=ENVIRONMENT,
+        env=ENVIRONMENT | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -53,13 +56,15 @@ def build_sdist(work: Path) -> Path:
     return Path(shutil.copy(sdist, HERE))
 
 
-def build_wheel(work: Path, python: Path, sdist: Path) -> Path:
-    log = run(work, python, "-m", "pip", "wheel", "-v", "--no-deps", "--no-cache-dir", sdist)
+def build_wheel(work: Path, python: Path, sdist: Path, abi3: bool) -> Path:
+    work = Path(tempfile.mkdtemp(dir=work))
+    build = ("-m", "pip", "wheel", "-v", "--no-deps", "--no-cache-dir", sdist)
+    log = run(work, python, *build, CRFC_ABI3=str(int(abi3)))
     if hints := re.findall(r".*performance hint.*", log):  # a loop takes the GIL
         sys.exit("\n".join(hints))
     run(work, "auditwheel", "repair", "--strip", "--wheel-dir", "repaired", *work.glob("*.whl"))
     (wheel,) = work.glob("repaired/*.whl")
-    if "-abi3-" in wheel.name:
+    if abi3:
         run(work, "abi3audit", "--strict", wheel)
     print(f"built {wheel.name}, {wheel.stat().st_size / 1e6:.1f} MB", flush=True)
     return Path(shutil.copy(wheel, HERE))
@@ -72,7 +77,7 @@ def main() -> None:
     for old in (*HERE.glob("crfc-*.whl"), *HERE.glob("crfc-*.tar.gz")):
         old.unlink()
     with tempfile.TemporaryDirectory() as temporary:
-        sdist, wheels = build_sdist(Path(temporary)), {}
+        sdist, shared = build_sdist(Path(temporary)), None
         with tarfile.open(sdist) as archive:
             archive.extractall(temporary, filter="data")
         (job,) = Path(temporary).glob("*/wheels/job.py")
@@ -80,19 +85,13 @@ def main() -> None:
             work = Path(tempfile.mkdtemp(dir=temporary))
             version, own = run(work, python, "-c", DESCRIBE), work / "env/bin/python"
             run(work, python, "-m", "venv", "env")
-            abi = version if "t" in version else "abi3"
-            wheels[abi] = wheels.get(abi) or build_wheel(work, own, sdist)
-            run(
-                work,
-                own,
-                "-m",
-                "pip",
-                "install",
-                "--only-binary=:all:",
-                "--no-compile",
-                wheels[abi],
-            )
-            print(run(work, own, "-I", job), end="", flush=True)
+            wheels = [build_wheel(work, own, sdist, abi3=False)]
+            if "t" not in version:
+                wheels.append(shared := shared or build_wheel(work, own, sdist, abi3=True))
+            for wheel in wheels:
+                run(work, own, "-m", "pip", "uninstall", "--yes", "crfc")
+                run(work, own, "-m", "pip", "install", "--only-binary=:all:", "--no-compile", wheel)
+                print(run(work, own, "-I", job), end="", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ arm() {
     version=${python##*python}
 
     # The stable ABI's headers are the same on both processors.
-    _PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc \
+    CRFC_ABI3=1 _PYTHON_HOST_PLATFORM=linux-aarch64 CC=aarch64-linux-gnu-gcc \
         LDSHARED="aarch64-linux-gnu-gcc -shared" \
         python3 -m pip wheel --quiet --no-deps --no-cache-dir "$here"/crfc-*.tar.gz
     local qemu=(qemu-aarch64-static -cpu cortex-a72 -L "$work/root")

@@ -47,6 +47,12 @@ jobs:
       - name: Build from the sdist, and test
         shell: bash
         run: python -m cibuildwheel --archs ${{ matrix.arch }} crfc-*.tar.gz
+      - name: The same for the stable ABI, which serves later Pythons
+        shell: bash
+        run: python -m cibuildwheel --archs ${{ matrix.arch }} crfc-*.tar.gz
+        env:
+          CIBW_BUILD: cp311-*
+          CIBW_ENVIRONMENT: CRFC_ABI3=1
       - uses: actions/upload-artifact@v4
         with:
           name: dist-${{ matrix.os }}
