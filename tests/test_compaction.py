@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import crfc
+from _crfc.features.terms import MATCH
+from _crfc.text.cells import pack_strings
 from crfc.cli import main
 from crfc.tagger import model_of
 from support import (
@@ -136,6 +138,27 @@ def test_a_small_model_does_all_that_a_model_does(tmp_path):
     assert small.to_bytes() == (tmp_path / "small.crfc").read_bytes()
 
 
+def test_rare_mined_terms_give_way_but_listed_ones_stay(tmp_path):
+    rows = [[f"w{n}", "x", "and", "often", "here"] for n in range(1000)]
+    answers = [["B-X", "I-X", "O", "B-X", "I-X"]] * len(rows)
+    full = crfc.train(rows, answers, dictionaries={"own": ["w7 x"]}, max_passes=5)
+    full = crfc.Tagger.load(full.to_bytes())
+
+    def lists_of(tagger, *tokens):
+        dictionary = model_of(tagger).dictionary
+        matches = np.frombuffer(dictionary.find(pack_strings(tokens)), MATCH)
+        return {dictionary.names[n].split()[0] for n in dictionary.classes[matches["entry"]]}
+
+    roomy, _ = saved(full, tmp_path, max_bytes=60_000)
+    assert lists_of(full, "w5", "x") == lists_of(roomy, "w5", "x") == {"seen"}
+    del roomy
+    small, report = saved(full, tmp_path, max_bytes=12_000)
+    assert report.bytes[1] <= 12_000 and small.tag(rows[5]) == answers[5]
+    assert lists_of(small, "w5", "x") == set()
+    assert lists_of(small, "often", "here") == {"seen"}
+    assert "own" in lists_of(small, "w7", "x")
+
+
 def test_layers_share_what_is_kept(tmp_path):
     corpus = crfc.read(EXAMPLES / "medical.jsonl")
     nested = [
@@ -158,9 +181,11 @@ def test_layers_share_what_is_kept(tmp_path):
         np.testing.assert_allclose(rounded.marginals("头孢曲松", layer=layer), expected, atol=0.02)
 
 
-def test_buckets_stay_buckets(data, tmp_path):
+@pytest.mark.parametrize("options", [{"quantise": True}, {"max_bytes": 12_000}])
+def test_buckets_stay_buckets(data, tmp_path, options):
     full = crfc.train(data, template=TEMPLATE, buckets=200, max_passes=5)
-    small, _ = saved(full, tmp_path, quantise=True)
+    small, _ = saved(full, tmp_path, **options)
+    assert len(small.to_bytes()) < len(full.to_bytes())
     np.testing.assert_allclose(small.marginals(TEST[0]), full.marginals(TEST[0]), atol=0.01)
 
 
@@ -193,9 +218,9 @@ def test_the_commands(tmp_path, capsys):
     status, text = run(*train, "-o", small, "--max-bytes", "40kB", "--json")
     assert json.loads(text)["compaction"]["bytes"] == [full.stat().st_size, small.stat().st_size]
 
-    options = "--max-bytes", "0.025 MB", "--no-names", "--dev", dev, "--format", "json"
+    options = "--max-bytes", "0.015 MB", "--no-names", "--dev", dev, "--format", "json"
     status, text = run("convert", full, "-o", small, *options)
-    assert status == 0 and 24_000 < small.stat().st_size <= 25_000
+    assert status == 0 and 14_000 < small.stat().st_size <= 15_000
     assert f"{100 * crfc.evaluate(crfc.Tagger.load(small), dev).f1:.2f}" in text
     assert f"{small.stat().st_size:,}" in text and "肺".encode() not in small.read_bytes()
     assert "weights" in run("adjust", full, "-o", small, "--prune", 0.1, "--quantise")[1]
@@ -208,5 +233,5 @@ def test_the_commands(tmp_path, capsys):
 def test_conll_2000_fits_in_a_megabyte(tmp_path):
     corpus = DATA / "conll2000"
     full = crfc.train(corpus / "train.txt", template=DATA / "templates/chunking.template")
-    _, report = saved(full, tmp_path, max_bytes=10**6, names=False, dev=corpus / "test.txt")
+    _, report = saved(full, tmp_path, max_bytes=10**6, dev=corpus / "test.txt")
     assert report.bytes[1] <= 10**6 and report.f1[1] >= report.f1[0] - 0.001

@@ -78,7 +78,7 @@ def test_truncated_damaged_newer_and_foreign_files(tagger, tmp_path):
         crfc.Tagger.load(tmp_path / "missing")
 
 
-@pytest.mark.parametrize("name", ["text", "edges", "quantised"])
+@pytest.mark.parametrize("name", ["text", "edges", "quantised", "packed"])
 def test_any_resealed_damage_is_refused_or_harmless(name):
     data, random, refused = (GOLDEN / f"v1-{name}.crfc").read_bytes(), np.random.default_rng(0), 0
     sequence = json.loads((GOLDEN / "v1.json").read_text("utf-8"))[name]["sequence"]
@@ -99,7 +99,7 @@ def test_any_resealed_damage_is_refused_or_harmless(name):
     assert 500 < refused < 1500
 
 
-@pytest.mark.parametrize("name", ["text", "edges", "vectors", "quantised"])
+@pytest.mark.parametrize("name", ["text", "edges", "vectors", "quantised", "packed"])
 def test_version_1_still_opens(name):
     expected = json.loads((GOLDEN / "v1.json").read_text("utf-8"))[name]
     tagger, sequence = crfc.Tagger.load(GOLDEN / f"v1-{name}.crfc"), expected["sequence"]

@@ -10,9 +10,9 @@ import numpy as np
 
 from _crfc.table import SLOT
 from crfc._arrays import Flags, Floats, Offsets
+from crfc.compaction.terms import commonest
 from crfc.errors import Error
 from crfc.features.columns import ColumnFeatures
-from crfc.features.dictionary import MINED
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows, cell_type
@@ -22,6 +22,9 @@ from crfc.storage.writing import size_of
 FILL = 0.8  # of the attribute table; at 0.9, tagging takes a tenth longer
 # The most frequent attributes keep whole, exact rows, which are quickest to add.
 EXACT_SHARE = 0.15  # of the file
+# Mined terms may displace weights up to this share of the file. It was chosen on a held-out fifth
+# of CoNLL-2000's training set, and on cMedQANER's dev set.
+MINED_SHARE = 0.4
 # A feature that is a large number has a small weight that matters, and is among the most frequent.
 EXACT_FEATURES = 32
 
@@ -62,10 +65,14 @@ class Pruner:
         self.listed = [Listed.of(rows, prune, most) for rows in self.rows]
         self.cell_bytes = [cell_type(rows.layout.width).itemsize for rows in self.rows]
         self.row_bytes = 4 * sum(rows.layout.width for rows in self.rows)
-        # What an attribute takes without its weights: a slot, offsets and a name.
-        self.entry_bytes = np.full(self.known.table.size, SLOT.itemsize / FILL + 4 * len(self.rows))
-        if self.known.names:
-            self.entry_bytes += 4 + np.diff(self.known.names.bounds)
+        # What an attribute takes without its weights: a slot, offsets and a name; or, if packed,
+        # a byte for each offset, and its name or else its key.
+        table, names = self.known.table, self.known.names
+        needs_key = not names or table.buckets
+        key, offset = (8 * bool(needs_key), 1) if model.is_packed else (SLOT.itemsize / FILL, 4)
+        self.entry_bytes = np.full(table.size, float(key + offset * len(self.rows)))
+        if names:
+            self.entry_bytes += offset + np.diff(names.bounds)
 
     def keep_exact(self, count: int) -> None:
         self.exact = min(count, self.known.table.size)
@@ -128,25 +135,28 @@ def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -
         raise Error(f"max_bytes must be a whole number above 0, not {max_bytes!r}")
     if not (prune or quantise) and (max_bytes is None or size_of(model) <= max_bytes):
         return model
+    model = replace(model, is_packed=model.is_packed or max_bytes is not None)
     state, edge = pruners = [Pruner(model, name, prune, max_bytes) for name in ("state", "edge")]
+    unpruned = sum(pruner.size(pruner.listed) for pruner in pruners)
 
     def at(price: float) -> Model:
         return assembled(model, pruners, [pruner.worth(price) for pruner in pruners], True)
 
+    if max_bytes and (terms := model.dictionary):
+        model = replace(model, dictionary=commonest(terms, 0))
+        free = max_bytes - size_of(at(math.inf))
+        model = replace(
+            model, dictionary=commonest(terms, max(MINED_SHARE * free, free - unpruned))
+        )
     room = math.inf if max_bytes is None else max_bytes - size_of(at(math.inf))
-    size = min(room, sum(pruner.size(pruner.listed) for pruner in pruners))
-    state.keep_exact(max(int(EXACT_SHARE * size / state.row_bytes), real_valued(model)))
+    exact = int(EXACT_SHARE * min(room, unpruned) / state.row_bytes)
+    state.keep_exact(max(exact, real_valued(model)))
     if max_bytes is None:
         return assembled(model, pruners, [state.listed, edge.listed], quantise)
-    is_mined = any(
-        n.startswith(MINED) for n in (model.dictionary.names if model.dictionary else ())
-    )
     if (least := size_of(at(math.inf))) > max_bytes:
         raise Error(
             f"the model cannot fit in {max_bytes:,} bytes: it needs {least:,} for what is never "
-            "pruned, such as its labels, template and dictionaries"
-            + "; train with --no-mine to leave out that of the training entities"
-            * is_mined
+            "pruned, such as its labels, template and term lists"
         )
     while True:  # the estimate leaves out some padding, so this may take a second round
         result = at(lowest_price(pruners, room))

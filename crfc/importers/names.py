@@ -7,12 +7,11 @@ from itertools import islice, pairwise
 import numpy as np
 
 from _crfc.features.names import gather, keys_of
-from _crfc.table import SLOT, Table
 from crfc._arrays import Array
 from crfc.features.names import Names
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import MAX_LABELS
-from crfc.storage.checks import require
+from crfc.storage.checks import distinct_table, require
 
 
 def is_utf8(encoding: str) -> bool:
@@ -50,7 +49,5 @@ def checked_labels(labels: Iterable[bytes], encoding: str) -> tuple[str, ...]:
 
 
 def known_attributes(names: Names, keys: Array | None = None) -> KnownAttributes:
-    table = Table.of(keys_of(names.bounds, names.text) if keys is None else keys)
-    distinct = np.count_nonzero(table.data.view(SLOT)["id"] >= 0)
-    require(distinct == table.size, "it lists an attribute twice")
+    table = distinct_table(keys_of(names.bounds, names.text) if keys is None else keys)
     return KnownAttributes(table, names)

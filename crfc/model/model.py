@@ -52,6 +52,7 @@ class Model:
     forcing: Forcing | None = None
     history: Curve = ()
     stacking: Stacking | None = None  # if there are several layers
+    is_packed: bool = False  # whether its file leaves out what loading can rebuild
 
     @property
     def task(self) -> str | None:

@@ -16,7 +16,7 @@ VERSION = 1
 PREFIX = struct.Struct("<8sIIQQ")  # magic, version, header bytes, file bytes, checksum of the rest
 ALIGNMENT = 64
 MAX_HEADER = 1 << 26
-DTYPES = ("|u1", "<i2", "<i4", "<u4", "<i8", "<u8", "<f4")
+DTYPES = ("|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4")
 
 
 def serialise(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[bytes | memoryview]:

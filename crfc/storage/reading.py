@@ -15,7 +15,6 @@ from crfc.features.context import Context
 from crfc.features.dictionary import Dictionary
 from crfc.features.extraction import Features, ReadyFeatures
 from crfc.features.forcing import Forcing
-from crfc.features.names import Names
 from crfc.features.observations import Observations
 from crfc.features.template import Template
 from crfc.features.vectors import VectorFeatures
@@ -42,7 +41,7 @@ def are_strings(items: Iterable[object]) -> bool:
 
 class Reader:
     def __init__(self, header: dict[str, Any], arrays: dict[str, Array]) -> None:
-        self.header, self.arrays = header, CheckedArrays(arrays)
+        self.header, self.arrays = header, CheckedArrays(arrays, header.get("packed") is True)
 
     def model(self) -> Model:
         header, state, edge = self.header, self.known("state"), self.known("edge")
@@ -64,6 +63,7 @@ class Reader:
             self.forcing(features, layers[0]),
             tuple((float(a), None if b is None else float(b)) for a, b in header["history"]),
             self.stacking(features, layers) if len(layers) > 1 else None,
+            self.arrays.is_packed,
         )
 
     def text(self, field: str) -> str | None:
@@ -112,13 +112,16 @@ class Reader:
             return None
         has_tokens = isinstance(features, ColumnFeatures) and features.needed
         require(has_tokens, "it has terms but no tokens")
-        names, table = tuple(self.header["dictionaries"][part]), self.arrays.table(part, 0)
-        classes = self.arrays.array(f"{part}.classes", "<i4")
-        offsets = self.arrays.offsets(f"{part}.offsets", len(classes))
-        in_range = ((classes >= 0) & (classes < len(names))).all()
-        require(in_range and len(offsets) == table.size + 1, f"{part} is out of range")
+        names, table = tuple(self.header["dictionaries"][part]), self.arrays.table(part)
+        classes = self.arrays.classes(f"{part}.classes", len(names))
+        offsets = self.arrays.offsets(f"{part}.offsets", len(classes), "<i8")
+        require(len(offsets) == table.size + 1, f"{part} is out of range")
         require(are_strings(names) and len({*names}) == len(names), f"{part} has unreadable names")
-        return Dictionary(names, table, offsets, classes)
+        counts = (
+            self.arrays.array(f"{part}.counts", "|u1") if f"{part}.counts" in self.arrays else None
+        )
+        require(counts is None or len(counts) == table.size, f"{part}.counts has the wrong size")
+        return Dictionary(names, table, offsets, classes, counts)
 
     def features(self, entry: dict[str, Any]) -> Features:
         if entry["kind"] == "features":
@@ -135,13 +138,10 @@ class Reader:
         return ColumnFeatures(Template.parse(text, "its template"), columns)
 
     def known(self, part: str) -> KnownAttributes:
-        table, names = self.arrays.table(part, self.header["buckets"][part]), None
-        if f"{part}.names" in self.arrays:
-            text = self.arrays.array(f"{part}.names", "|u1")
-            names = Names(
-                self.arrays.offsets(f"{part}.name_bounds", len(text), ("<u4", "<i8")), text
-            )
-            require(len(names.bounds) == table.size + 1, "it needs a name for each attribute")
+        names = self.arrays.names(part)
+        table = self.arrays.table(part, self.header["buckets"][part], names)
+        is_named = names is None or len(names.bounds) == table.size + 1
+        require(is_named, "it needs a name for each attribute")
         return KnownAttributes(table, names)
 
     def layer(self, name: str, entry: dict[str, Any], state_rows: int, edge_rows: int) -> Layer:

@@ -2,7 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
+from _crfc.features.names import keys_of
+from _crfc.table import Table
 from crfc._arrays import Array
+from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows
 from crfc.model.rows import Rows
@@ -28,7 +33,8 @@ def serialise(model: Model) -> list[bytes | memoryview]:
         header["stacking"] = {"lines": context.template.text, "first": first, "overlaps": overlaps}
     arrays: dict[str, Array] = {}
     for part, known in (("state", model.state), ("edge", model.edge)):
-        arrays[f"{part}.slots"] = known.table.data
+        if not (model.is_packed and has_keys_in_names(known)):
+            arrays |= table_arrays(part, known.table, model.is_packed)
         if known.names:
             text = known.names.text
             bounds = known.names.bounds.astype("<u4" if len(text) < 2**32 else "<i8", copy=False)
@@ -37,15 +43,38 @@ def serialise(model: Model) -> list[bytes | memoryview]:
     for part, dictionary in (("terms", model.dictionary), ("forced", forced)):
         if dictionary:
             header["dictionaries"][part] = dictionary.names
-            arrays[f"{part}.slots"] = dictionary.table.data
+            arrays |= table_arrays(part, dictionary.table, model.is_packed)
             arrays |= {f"{part}.offsets": dictionary.offsets, f"{part}.classes": dictionary.classes}
+            arrays |= {} if dictionary.counts is None else {f"{part}.counts": dictionary.counts}
     for number, layer in enumerate(model.layers):
         header["layers"].append({name: getattr(layer, name) for name in LAYER_FIELDS})
         arrays[f"{number}.transitions"] = layer.transitions
         arrays[f"{number}.bias"] = layer.bias
         for part, rows in (("state", layer.state), ("edge", layer.edge)):
             arrays |= {f"{number}.{part}.{name}": each for name, each in arrays_of(rows).items()}
+    if model.is_packed:
+        header["packed"] = True
+        arrays = {name: narrowed(name, array) for name, array in arrays.items()}
     return container.serialise(header, arrays)
+
+
+def has_keys_in_names(known: KnownAttributes) -> bool:
+    if not (names := known.names):
+        return False
+    return np.array_equal(keys_of(names.bounds.astype(np.int64), names.text), known.table.keys())
+
+
+def table_arrays(part: str, table: Table, is_packed: bool) -> dict[str, Array]:
+    return {f"{part}.keys": table.keys()} if is_packed else {f"{part}.slots": table.data}
+
+
+def narrowed(name: str, array: Array) -> Array:
+    """Offsets as their steps. Those, and classes, in the smallest type that holds them."""
+    if name.endswith(("offsets", "bounds")):
+        array = np.diff(array)
+    elif not name.endswith("classes"):
+        return array
+    return array.astype(np.min_scalar_type(array.max(initial=0)))
 
 
 def arrays_of(rows: Rows) -> dict[str, Array]:
