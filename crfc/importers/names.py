@@ -32,6 +32,8 @@ def recoded(names: Names, old: str, new: str = "utf-8") -> Names:
     """The names in another encoding. Those of these tools never hold a zero byte."""
     if is_utf8(old) and is_utf8(new):
         return names
+    if (text := names.text.tobytes()).isascii() and text.decode(old).encode(new) == text:
+        return names
     data = np.insert(names.text, names.bounds[1:], 0).tobytes().decode(old).encode(new)
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
     require(len(ends) == len(names.bounds) - 1, "a name has a zero byte in it")

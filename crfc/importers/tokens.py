@@ -17,7 +17,7 @@ def known_tokens(template: Template, known: KnownAttributes) -> Names:
     patterns = sorted(template.state, key=lambda pattern: pattern.literals[0])
     prefixes = [utf8(pattern.literals[0]) for pattern in patterns]
     assert known.names
-    bounds, text = known.names.bounds, known.names.text
+    bounds, text, lengths = known.names.bounds, known.names.text, np.diff(known.names.bounds)
     for k, (literals, macros) in enumerate(patterns):
         if len(macros) != 1 or macros[0].source.column:
             continue
@@ -26,11 +26,11 @@ def known_tokens(template: Template, known: KnownAttributes) -> Names:
         # Lines that share a prefix, such as U1 and U10, cannot be told apart.
         if any(other.startswith(prefixes[k]) for other in prefixes[k + 1 : k + 2]):
             continue
-        starts, ends = bounds[:-1] + len(prefixes[k]), bounds[1:] - len(utf8(literals[1]))
-        chosen = np.flatnonzero(starts < ends)
-        for place, byte in enumerate(prefixes[k][:64]):
+        prefix, around = prefixes[k], len(prefixes[k]) + len(utf8(literals[1]))
+        chosen = np.flatnonzero(lengths > around)
+        for place, byte in reversed([*enumerate(prefix[:64])]):  # the first are shared by most
             chosen = chosen[text[bounds[chosen] + place] == byte]
-        return Names(*gather(text, starts[chosen], ends[chosen] - starts[chosen]))
+        return Names(*gather(text, bounds[chosen] + len(prefix), lengths[chosen] - around))
     return known.names.take(np.zeros(0, int))
 
 

@@ -14,7 +14,6 @@ from crfc.model.quantised import QuantisedRows, cell_type, column_mask
 from crfc.model.rows import MAX_WEIGHT, Layout, Rows
 
 NARROW = ("|u1", "<u2", "<u4")
-CACHED = 1 << 17  # numbers that a second pass finds in the cache
 
 
 def require(condition: Any, what: str) -> None:
@@ -23,9 +22,8 @@ def require(condition: Any, what: str) -> None:
 
 
 def check_weights(weights: Array, name: str) -> None:
-    for start in range(0, len(weights), CACHED):
-        piece = weights[start : start + CACHED]
-        require(piece.min() >= -MAX_WEIGHT and piece.max() <= MAX_WEIGHT, f"{name} is not finite")
+    is_finite = weights.min(initial=0) >= -MAX_WEIGHT and weights.max(initial=0) <= MAX_WEIGHT
+    require(is_finite, f"{name} is not finite")
 
 
 def distinct_table(keys: Array, buckets: int = 0) -> Table:
@@ -82,9 +80,8 @@ class CheckedArrays:
         return QuantisedRows(whole, offsets, cells, self.weights(f"{name}.scale", 1))
 
     def weights(self, name: str, size: int) -> Array:
-        weights = self.array(name, "<f4")
+        weights = self.array(name, "<f4")  # the container has checked their values
         require(len(weights) == size, f"{name} has the wrong size")
-        check_weights(weights, name)
         return weights
 
     def classes(self, name: str, count: int) -> Array:

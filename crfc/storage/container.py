@@ -10,12 +10,14 @@ import xxhash
 
 from crfc._arrays import Array
 from crfc.errors import ModelError
+from crfc.storage.checks import check_weights
 
 MAGIC = b"\x89crfc\r\n\x1a"
 VERSION = 1
 PREFIX = struct.Struct("<8sIIQQ")  # magic, version, header bytes, file bytes, checksum of the rest
 ALIGNMENT = 64
 MAX_HEADER = 1 << 26
+CACHED = 1 << 17  # weights, which are still in the cache for their check after the checksum
 DTYPES = ("|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4")
 
 
@@ -57,19 +59,29 @@ def check_prefix(prefix: bytes, actual_size: int) -> tuple[int, int]:
 
 
 def parse(data: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The header, and views of the arrays. A malformed header raises ValueError or the like."""
+    """The header, and views of the arrays. A malformed header raises ValueError or the like.
+
+    All floats are weights, and are checked here, in one sweep with the checksum.
+    """
     header_size, checksum = check_prefix(data[: PREFIX.size].tobytes(), len(data))
-    if xxhash.xxh3_64_intdigest(data[PREFIX.size :].data) != checksum:
-        raise ModelError("the model is damaged: its checksum does not match")
-    at = PREFIX.size + header_size
-    header = json.loads(data[PREFIX.size : at].tobytes())
-    arrays = {}
-    for name, dtype, count in header["arrays"]:
-        if dtype not in DTYPES or type(count) is not int or count < 0:
-            raise ValueError(f"array {name!r} has no valid type and size")
-        at += -at % ALIGNMENT
-        arrays[name] = np.frombuffer(data, dtype, count, at)
-        at += arrays[name].nbytes
+    digest, hashed, at, arrays = xxhash.xxh3_64(), PREFIX.size, PREFIX.size + header_size, {}
+    try:
+        header = json.loads(data[PREFIX.size : at].tobytes())
+        for name, dtype, count in header["arrays"]:
+            if dtype not in DTYPES or type(count) is not int or count < 0:
+                raise ValueError(f"array {name!r} has no valid type and size")
+            at += -at % ALIGNMENT
+            array = arrays[name] = np.frombuffer(data, dtype, count, at)
+            for first in range(0, count if dtype == "<f4" else 0, CACHED):
+                end = at + 4 * min(first + CACHED, count)
+                digest.update(data[hashed:end].data)
+                hashed = end
+                check_weights(array[first : first + CACHED], name)
+            at += array.nbytes
+    finally:  # damage explains whatever else was wrong
+        digest.update(data[hashed:].data)
+        if digest.intdigest() != checksum:
+            raise ModelError("the model is damaged: its checksum does not match") from None
     if at != len(data):
         raise ValueError("the arrays do not fill the file")
     return header, arrays

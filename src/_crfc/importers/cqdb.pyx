@@ -20,7 +20,8 @@ def strings(const unsigned char[::1] data, int64_t start, int64_t size, int64_t 
 
     At `index` lie the offsets of records: an id, a length with the final zero, and the string.
     """
-    cdef int64_t room = size - 13 * count  # for the text, unless records overlap
+    # Beside its text, a string has 9 bytes in its record, 4 in the index and 16 in a hash table.
+    cdef int64_t room = size - 29 * count  # for the text, unless records overlap
     if start + size + GROUP > data.shape[0] or room < 0 or index + 4 * count > size:
         raise ValueError("a table of strings does not fit")
     bounds, keys = np.empty(chosen.shape[0] + 1, np.int64), np.empty(chosen.shape[0], np.uint64)

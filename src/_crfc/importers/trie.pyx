@@ -35,37 +35,42 @@ UNIT = np.dtype([("base", "<i4"), ("check", "<u4")])
 
 def entries(const Unit[::1] units):
     """(values, bounds, text) of all the strings. No unit is visited twice."""
-    cdef Py_ssize_t unit, child, count = units.shape[0], top = 0, depth
+    cdef Py_ssize_t unit, count = units.shape[0], top = 0, depth = 0, found = 0
     links = np.zeros((4, count + 1), np.int32)
     cdef int32_t[::1] last_child = links[0], sibling = links[1], stack = links[2], depths = links[3]
     cdef unsigned char[::1] path = np.empty(count + 1, np.uint8)
-    cdef Buffer values = Buffer(), bounds = Buffer.of(bytes(8)), text = Buffer()
     cdef int64_t base
     for unit in range(1, count):
         base = units[unit].check
-        if base > 0 and 0 <= unit - base < CODES:
+        if 0 < base and 0 <= unit - base < CODES:
             sibling[unit], last_child[base] = last_child[base], <int32_t>unit
-    while count and top >= 0:
-        unit, depth = stack[top], depths[top]
-        top -= 1
+            found += unit == base
+    results = np.zeros((2, found + 1), np.int64)
+    cdef int64_t[::1] values = results[0], bounds = results[1]
+    cdef Buffer text = Buffer()
+    # Down the first children to the end of a string. The other children wait on the stack.
+    unit, found = 0, 0
+    while count:
         base = units[unit].base
-        if unit and unit == units[unit].check:
-            if base >= 0 or text.size > MAX_EXPANSION * count:
-                raise ValueError("its dictionary has a string without a value, or too long")
-            (<int64_t*>values.extend(sizeof(int64_t)))[0] = -1 - base
-            text.append(&path[1], depth - 1)
-            (<int64_t*>bounds.extend(sizeof(int64_t)))[0] = text.size
-            continue
         if not 0 < base < count or (unit and not last_child[base]):
             raise ValueError("its dictionary has a branch that leads nowhere, or back")
+        unit, last_child[base], depth = last_child[base], 0, depth + 1
+        while sibling[unit]:
+            stack[top], depths[top] = <int32_t>unit, <int32_t>depth
+            unit, top = sibling[unit], top + 1
+        if unit == base:
+            if units[unit].base >= 0 or text.size > MAX_EXPANSION * count:
+                raise ValueError("its dictionary has a string without a value, or too long")
+            text.append(&path[1], depth - 1)
+            values[found], bounds[found + 1] = -1 - <int64_t>units[unit].base, text.size
+            found += 1
+        if unit == base or not unit:
+            if not top:
+                break
+            top -= 1
+            unit, depth = stack[top], depths[top]
         path[depth] = <unsigned char>(unit - units[unit].check - 1)
-        child, last_child[base] = last_child[base], 0
-        while child:
-            top += 1
-            stack[top], depths[top] = <int32_t>child, <int32_t>depth + 1
-            child = sibling[child]
-    return (np.frombuffer(values, np.int64), np.frombuffer(bounds, np.int64),
-            np.frombuffer(text, np.uint8))
+    return results[0, :found], results[1, :found + 1], np.frombuffer(text, np.uint8)
 
 
 cdef inline bint fits(const Unit* units, const char* is_base, Py_ssize_t base, const int* codes,
