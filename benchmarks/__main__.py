@@ -34,7 +34,7 @@ BENCHMARKS = {
         *(training_shapes.interfaces, training_shapes.estimators, shapes.shapes),
         *(nested.nested, nested.stacks, compatibility.calls, compatibility.fit),
         *(switching.opening, switching.crf_test, switching.crf_learn),
-        *(batch.large, batch.lines, batch.spark),
+        *(batch.large, batch.lines, batch.parquet, batch.spark),
         *(deployment.start, deployment.small, deployment.soak, neural.layer, neural.layer_compiled),
     )
 }

@@ -90,6 +90,33 @@ def lines(data: Path, work: Path) -> Iterator[str]:
     yield from _through_the_command("Chinese text to JSON", model, content, tokens, "text", work)
 
 
+def _write_parquet(path: Path, texts: list[str], copies: int) -> None:
+    """With pyarrow's defaults, so in row groups of a million rows."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    numbered = [f"{copy} {each}" for copy in range(copies) for each in texts]  # no two are alike
+    pq.write_table(pa.table({"id": range(len(numbered)), "text": numbered}), path)
+
+
+def parquet(data: Path, work: Path) -> Iterator[str]:
+    model, texts = _chinese(data, work)
+    tokens, output = sum(map(len, texts)), work / "tagged.parquet"
+
+    def peak(size: int, threads: int) -> Figure:
+        copies = round(size / tokens)
+        source = _kept(
+            work / f"{size}.parquet", lambda to: process.isolated(_write_parquet, to, texts, copies)
+        )
+        used = process.run(["crfc", "tag", model, source, "-o", output, "--threads", threads])
+        text = f"{used.peak_bytes / 1e6:.1f} MB for {copies * tokens / 1e6:.3g}M tokens"
+        return Figure(used.peak_bytes, f"{text} ({used.seconds:.1f} s)")
+
+    for threads in (1, CORES):
+        title = f"`crfc tag`, Parquet to Parquet: peak memory, threads={threads}"
+        yield row(title, peak(LARGE, threads), [peak(SMALL, threads)], 1.1, True)
+
+
 @cache
 def _peer_tagger(model: bytes) -> pycrfsuite.Tagger:
     tagger = pycrfsuite.Tagger()

@@ -16,8 +16,8 @@ from crfc.cli.tagging.records import NO_PREDICTION, Records
 from crfc.corpus.findings import shown
 from crfc.errors import DataError, Error
 
-READ_BYTES = 1 << 20
-GROUP_BYTES = 1 << 23
+READ_BYTES = 1 << 18
+GROUP_BYTES = 1 << 21  # of an output's row group, which is held and encoded whole
 
 
 class Parquet(Records[Slice]):
