@@ -52,7 +52,7 @@ def start(data: Path, work: Path) -> Iterator[str]:
                 yield row(f"{how} the model {when}", us, [them], 2, ceiling=True)
 
 
-def _compact(job: Job, model: Path) -> list[str]:
+def _compact(job: Job, model: Path, what: str) -> list[str]:
     import crfc
 
     full, test, rows = crfc.Tagger.load(model), crfc.read(job.test), []
@@ -68,14 +68,16 @@ def _compact(job: Job, model: Path) -> list[str]:
             f"{report.bytes[0] / 1e6:.1f} MB to {report.bytes[1]:,} bytes; test F1 {before:.2f} to "
             f"{after:.2f}; {slower:.2f} times the time to tag"
         )
-        work = f"Compacted, with{'' if names else 'out'} names"
+        work = f"{what}, compacted with{'' if names else 'out'} names"
         rows.append(fact(work, text, before - after <= 0.1, "under 1 MB, losing 0.1 F1"))
     return rows
 
 
 def small(data: Path, work: Path) -> Iterator[str]:
     job = conll2000(data)
-    yield from process.isolated(_compact, job, _our_model(job, work))
+    yield from process.isolated(_compact, job, _our_model(job, work), "The chunking template")
+    process.run(["crfc", "train", job.train, "-o", preset := work / "preset.crfc"])
+    yield from process.isolated(_compact, job, preset, "No options")
 
 
 def _soak(job: Job, model: Path) -> list[str]:

@@ -159,6 +159,11 @@ def test_older_wapiti_files_and_decimal_weights():
     assert tagger.weights("ua") == {"B": pytest.approx(-0.15)}
 
 
+def crfpp_text(entries):
+    head = b"version: 100\ncost-factor: 1\nmaxid: 6\nxsize: 1\n\nA\nB\n\nU%x[0,0]\nB\n\n"
+    return head + entries + b"\n\n" + b"0.5\n" * 6
+
+
 @pytest.mark.parametrize(
     ("data", "encoding", "message"),
     [
@@ -172,6 +177,12 @@ def test_older_wapiti_files_and_decimal_weights():
         (b"#mdl#2#0\n#rdr#0/0\n#qrk#99999999999\n", "utf-8", "too short for"),
         (b"lCRF" + struct.pack("<I", 99) + bytes(50), "utf-8", "truncated: it has 58 of 99"),
         (b"version: 100\nsomething else", "utf-8", "CRF\\+\\+'s four fields"),
+        (crfpp_text(b"0 Ua\n0 Ub"), "utf-8", "overlap or end early"),
+        (crfpp_text(b"0 Ua\n3 Ub"), "utf-8", "overlap or end early"),
+        (crfpp_text(b"0 B\n2 Ub"), "utf-8", "overlap or end early"),
+        (crfpp_text(b"0 Ua\n4 B"), "utf-8", "overlap or end early"),
+        (crfpp_text(b"0 Ua\n6 Ub"), "utf-8", "overlap or end early"),
+        (crfpp_text(b"0 Ua\n2 Ua"), "utf-8", "an attribute twice"),
     ],
 )
 def test_refusals_say_why(data, encoding, message):
