@@ -3,23 +3,23 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral, Real
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from _crfc.table import SLOT
 from crfc._arrays import Flags, Floats, Offsets
+from crfc._options import checked
 from crfc.compaction.terms import commonest
 from crfc.errors import Error
 from crfc.features.columns import ColumnFeatures
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows, cell_type
-from crfc.model.rows import Rows
+from crfc.model.rows import MAX_WEIGHT, Rows
 from crfc.storage.writing import size_of
 
-FILL = 0.8  # of the attribute table; at 0.9, tagging takes a tenth longer
+FILL = 0.8  # of the attribute table, unless it is packed; at 0.9, tagging takes a tenth longer
 # The most frequent attributes keep whole, exact rows, which are quickest to add.
 EXACT_SHARE = 0.15  # of the file
 # Mined terms may displace weights up to this share of the file. It was chosen on a held-out fifth
@@ -54,7 +54,7 @@ class Listed(NamedTuple):
 
 
 class Pruner:
-    """Of the state or the edge attributes, and every layer's rows for them.
+    """Prunes the state or the edge attributes, and every layer's rows for them.
 
     The first `exact` attributes keep their rows. Of the others' weights, only `listed` remain.
     """
@@ -129,10 +129,9 @@ class Pruner:
 
 def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -> Model:
     """`Tagger.save` describes the arguments."""
-    if not (isinstance(prune, Real) and 0 <= prune < math.inf):
-        raise Error(f"prune must be a number from 0 up, not {prune!r}")
-    if not (max_bytes is None or (isinstance(max_bytes, Integral) and max_bytes > 0)):
-        raise Error(f"max_bytes must be a whole number above 0, not {max_bytes!r}")
+    prune = checked("prune", prune, (float, 0, MAX_WEIGHT))
+    if max_bytes is not None:
+        max_bytes = checked("max_bytes", max_bytes, (int, 1, math.inf))
     if not (prune or quantise) and (max_bytes is None or size_of(model) <= max_bytes):
         return model
     model = replace(model, is_packed=model.is_packed or max_bytes is not None)
@@ -145,9 +144,8 @@ def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -
     if max_bytes and (terms := model.dictionary):
         model = replace(model, dictionary=commonest(terms, 0))
         free = max_bytes - size_of(at(math.inf))
-        model = replace(
-            model, dictionary=commonest(terms, max(MINED_SHARE * free, free - unpruned))
-        )
+        share = max(MINED_SHARE * free, free - unpruned)
+        model = replace(model, dictionary=commonest(terms, share))
     room = math.inf if max_bytes is None else max_bytes - size_of(at(math.inf))
     exact = int(EXACT_SHARE * min(room, unpruned) / state.row_bytes)
     state.keep_exact(max(exact, real_valued(model)))

@@ -45,7 +45,10 @@ def read_file(path: Path, mapped: bool) -> memoryview:
 
 
 def is_model(path: Path) -> bool:
-    return os.path.isfile(path) and tool_of(read_file(path, True)) is not None
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return False
+    with open(path, "rb") as file:
+        return tool_of(file.read(HEAD)) is not None
 
 
 def tool_of(start: bytes | memoryview) -> str | None:

@@ -62,7 +62,7 @@ class CheckedArrays:
         return Table(slots, size, buckets)
 
     def rows(self, name: str, count: int, width: int) -> Rows:
-        if f"{name}.cells" in self.arrays:
+        if f"{name}.cells" in self:
             return self.quantised(name, count, width)
         columns = self.array(f"{name}.columns", "<u4")
         offsets = self.offsets(f"{name}.offsets", len(columns), "<i8")
