@@ -42,6 +42,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.output != "-":
         output.check_output(options.output, options.model, *options.files)
+    # Once it has freed a block this large, glibc reuses the pages of smaller ones. That saves a
+    # tenth of the time on a small file, most of which goes to converting the model.
+    np.empty(30 << 20, np.uint8)
     data = importers.read_file(options.model, True)
     encoding = BYTES if importers.tool_of(data) == "crfpp" else "utf-8"
     with importers.blaming(f"{options.model}: "):
