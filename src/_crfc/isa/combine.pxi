@@ -49,8 +49,8 @@ cdef inline void combine_term(How how, Terms terms, Py_ssize_t k, vec* totals,
             totals[v] = v_add(totals[v], v_load(row + v * LANES))
         elif how == SUM_PRODUCT:
             totals[v] = v_fma(coefficient, v_load(row + v * LANES), totals[v])
-        else:
-            totals[v] = v_max(totals[v], v_add(coefficient, v_load(row + v * LANES)))
+        else:  # the same sum, but on the multipliers, while the adders take the maximum
+            totals[v] = v_max(totals[v], v_fma(coefficient, v_splat(1), v_load(row + v * LANES)))
 
 
 cdef inline void combine_strip(How how, Terms terms, Py_ssize_t column, int vectors,

@@ -55,24 +55,37 @@ cdef inline void viterbi_at(Chain chain, Py_ssize_t S) noexcept nogil:
                                            v_load(state + v * LANES)))
 
 
-cdef inline int32_t find_sum(const float* a, const float* b, Py_ssize_t size,
-                             float total) noexcept nogil:
-    """The lowest i for which a[i] + b[i] is `total`."""
+cdef inline Py_ssize_t find_sum(const float* a, const float* b, Py_ssize_t size,
+                                float total) noexcept nogil:
+    """The lowest i for which a[i] + b[i] is `total`, or else 0."""
     cdef Py_ssize_t v, found = 0
-    cdef unsigned bits
+    cdef unsigned bits = 0
     for v in reversed(range(vectors_in(size))):  # where it lies is unpredictable, so try all
-        bits = v_equal_bits(v_splat(total), v_add(v_load(a + v * LANES), v_load(b + v * LANES)))
-        found += (v * LANES + lowest_bit(bits | 1 << LANES) - found) & -<Py_ssize_t>(bits != 0)
-    return <int32_t>found
+        bits = bits << LANES | v_equal_bits(
+            v_splat(total), v_add(v_load(a + v * LANES), v_load(b + v * LANES)))
+        if v * LANES % 32 == 0:
+            found += (v * LANES + lowest_bit(bits | 0x80000000U) - found) & -<Py_ssize_t>(bits != 0)
+            bits = 0
+    return found
 
 
 cdef void backtrack(const Chain* chain, Py_ssize_t known, int32_t* path) noexcept nogil:
     """Fill path[:known] with the best prefix for path[known]; known = T gives the best path."""
-    cdef Py_ssize_t t, L = chain.labels, S = chain.stride
+    if chain.stride == LANES:
+        backtrack_at(chain[0], LANES, known, path)
+    elif chain.stride == 2 * LANES:
+        backtrack_at(chain[0], 2 * LANES, known, path)
+    else:
+        backtrack_at(chain[0], chain.stride, known, path)
+
+
+cdef inline void backtrack_at(Chain chain, Py_ssize_t S, Py_ssize_t known,
+                              int32_t* path) noexcept nogil:
+    cdef Py_ssize_t t, L = chain.labels
     cdef float maximum
     cdef const float* best
     cdef const float* column
-    cdef int32_t label = path[known] if known < chain.length else 0
+    cdef Py_ssize_t label = path[known] if known < chain.length else 0
     for t in range(known - 1, -1, -1):
         best = chain.best + t * S
         if t == chain.length - 1:
@@ -85,4 +98,5 @@ cdef void backtrack(const Chain* chain, Py_ssize_t known, int32_t* path) noexcep
             maximum, label = best[(chain.length + 1) * S + label], 0
             while label < L and best[label] + column[label * L] != maximum:
                 label += 1
-        path[t] = label = label if label < L else 0
+        label = label if label < L else 0
+        path[t] = <int32_t>label
