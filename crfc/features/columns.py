@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from _crfc import InputError
 from _crfc.features.extract import Extractor
 from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
@@ -38,22 +37,18 @@ class ColumnFeatures:
         return {"kind": self.kind, "columns": self.columns, "template": self.template.text}
 
     def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
-        cells = self._deriver.derive(self.pack(inputs)) if self._deriver else self.pack(inputs)
+        cells = pack_rows(inputs, self.needed, False)
+        cells = self._deriver.derive(cells) if self._deriver else cells
         if self.constant_edges:
             edge = collect_names(pattern.literals[0] for pattern in self.template.edge)
             return collect(self._state, cells), edge
         return collect(self._state, cells), collect(self._edge, cells)
 
     def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
-        cells = self._deriver.derive(self.pack(inputs)) if self._deriver else self.pack(inputs)
+        cells = pack_rows(inputs, self.needed, False)
+        cells = self._deriver.derive(cells) if self._deriver else cells
         edges = None if self.constant_edges else self._edge.look_up(cells, edge)
         return Batch(cells.offsets, self._state.look_up(cells, state), edges)
-
-    def pack(self, inputs: Inputs) -> Cells:
-        cells = inputs if isinstance(inputs, Cells) else pack_rows(inputs, self.needed, False)
-        if cells.columns < self.needed:
-            raise InputError(f"expected {self.needed} columns, found {cells.columns}", 0, 0)
-        return cells
 
     def _compile(self, patterns: list[Pattern], first_position: int) -> Extractor:
         return Extractor(

@@ -1,12 +1,11 @@
 """Decodes one layer of a model, in the layer's own label numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
-from typing import TypeVar
 
 import numpy as np
 
-from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.entities.probabilities import SpanDecoder
 from _crfc.entities.spans import paint, select
@@ -19,7 +18,6 @@ from crfc.schemes import OUTSIDE, Tagset
 from crfc.spans import Spans, renumbering
 
 MAX_NBEST_TOKENS = 100_000_000
-Result = TypeVar("Result")
 
 
 class Chain:
@@ -36,6 +34,7 @@ class Chain:
         type_names: Sequence[str],
     ) -> None:
         self.decoder, self.spellings, self.tagset = layer.decoder(), layer.spellings, tagset
+        self.decoder.reword = partial(located, first=None)
         self.outer = renumbering(layer.spellings, labels)
         self.threshold = layer.threshold
         if tagset:
@@ -51,7 +50,7 @@ class Chain:
         """Each token's label, as int32."""
         if self.threshold:
             return self.paint(self.spans(batch), batch)
-        return unless_impossible(self.decoder.viterbi, batch)
+        return self.decoder.viterbi(batch)
 
     def spans(self, batch: Batch) -> Buffer:
         """The entities of that path, as records of SPAN."""
@@ -59,11 +58,11 @@ class Chain:
 
     def candidates(self, batch: Batch, beside: Buffer | None = None) -> Buffer:
         """The spans to choose from, which may overlap. `beside` limits them to its sequences."""
-        return unless_impossible(self._span_decoder.candidates, batch, self.threshold, beside)
+        return self._span_decoder.candidates(batch, self.threshold, beside)
 
     def infer(self, batch: Batch) -> tuple[float, Floats]:
         """log Z and the marginals of a single sequence."""
-        log_z, marginals, _ = unless_impossible(self.decoder.marginals, batch)
+        log_z, marginals, _ = self.decoder.marginals(batch)
         return log_z.item(), marginals
 
     def paint(self, spans: Buffer, batch: Batch) -> Buffer:
@@ -79,13 +78,6 @@ class Chain:
         is_ruled_out[ends] |= self._continues[labels[ends - 1]]
         is_ruled_out[labels >= 0] = labels[labels >= 0, None] != np.arange(len(self.spellings))
         return np.where(is_ruled_out, np.float32(-np.inf), np.float32(0))
-
-
-def unless_impossible(decode: Callable[..., Result], *arguments: object) -> Result:
-    try:
-        return decode(*arguments)
-    except InputError as error:
-        raise located(error, None) from None
 
 
 def ranked_paths(decoder: Decoder, batch: Batch, sequence: int, n: int) -> tuple[Ids, list[float]]:

@@ -1,7 +1,7 @@
 """From users' sequences to their attributes."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from _crfc import InputError
 from _crfc.buffer import Buffer
@@ -18,12 +18,14 @@ from crfc.model.model import Model
 Sequences = Sequence[Any] | Cells
 
 
-class Encoded(NamedTuple):
+class Encoded:
+    """Filled in step by step: an __init__ would take a tenth of a short sequence's time."""
+
     batch: Batch
-    tokenised: Tokenised | None  # if the sequences were raw text
-    scores: Floats | None  # -inf where forced entities rule a label out
     inputs: Sequences
-    forced: Buffer | None  # those entities instead, if the layers are nested
+    tokenised: Tokenised | None = None  # if the sequences were raw text
+    scores: Floats | None = None  # -inf where forced entities rule a label out
+    forced: Buffer | None = None  # those entities instead, if the layers are nested
 
 
 class Encoder:
@@ -42,25 +44,27 @@ class Encoder:
 
     def encode(self, sequences: Sequences, first: int | None = None) -> Encoded:
         """Find the attributes. With `first`, messages number the sequences from it."""
-        model, inputs, tokenised, scores, forced = self.model, sequences, None, None, None
+        model, inputs, encoded = self.model, sequences, Encoded()
         try:
-            if self.needed and not isinstance(inputs, Cells):
+            if self.needed and type(inputs) is not Cells:
                 if self.takes_text and inputs and isinstance(inputs[0], str):
-                    tokenised = tokenise(inputs, model.tokeniser or "")
-                inputs = tokenised.cells if tokenised else pack_rows(inputs, self.needed, False)
+                    encoded.tokenised = tokenise(inputs, model.tokeniser or "")
+                    inputs = encoded.tokenised.cells
+                else:
+                    inputs = pack_rows(inputs, self.needed, False)
             batch = model.features.look_up(inputs, model.state.table, model.edge.table)
         except InputError as error:
             raise located(error, first, model.features.expectation) from None
-        if model.dictionary and isinstance(inputs, Cells) and batch.state:
+        if model.dictionary and type(inputs) is Cells and batch.state:
             state = self._marker.mark(batch.state, model.dictionary.find(inputs))
             batch = Batch(batch.offsets, state, batch.edge)
-        if model.forcing and isinstance(inputs, Cells):
-            texts = tokenised and (list(sequences), tokenised)  # type: ignore[arg-type]
+        encoded.batch, encoded.inputs = batch, inputs
+        if model.forcing and type(inputs) is Cells:
+            texts = encoded.tokenised and (list(sequences), encoded.tokenised)  # type: ignore[arg-type]
             spans = model.forcing.spans(self.type_names, inputs, texts, self.joiner)
             if model.stacking and model.stacking.is_nested:
-                forced = spans.records()
+                encoded.forced = spans.records()
             elif len(spans.starts):
-                scores = self._first_layer.pins(spans, batch)
+                encoded.scores = scores = self._first_layer.pins(spans, batch)
                 batch.add_scores(scores.shape[1], scores.ravel())
-        # A third of the time of Encoded(...), which shows in a short sequence's.
-        return tuple.__new__(Encoded, (batch, tokenised, scores, inputs, forced))
+        return encoded

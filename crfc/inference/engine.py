@@ -60,8 +60,10 @@ class Inference(Encoder):
         """What a layer sees, once the earlier ones have decided."""
         if self.layer(layer) is self.layers[0]:
             return encoded
-        batch = self._stack.batch(encoded, self._stack.paths(encoded, layer))
-        return encoded._replace(batch=batch, scores=None)
+        later = Encoded()
+        later.batch = self._stack.batch(encoded, self._stack.paths(encoded, layer))
+        later.inputs, later.tokenised = encoded.inputs, encoded.tokenised
+        return later
 
     def path(self, encoded: Encoded, layer: int = 0) -> Buffer:
         """Each token's label, as an int32 that numbers the layer's spellings."""
@@ -95,8 +97,8 @@ class Inference(Encoder):
         return self._stack.spans(encoded)
 
     def entities(self, sequences: Sequences) -> list[list[Entity]]:
-        batch, tokenised, *_ = encoded = self.encode(sequences)
-        spans = self.spans(encoded)
+        encoded = self.encode(sequences)
+        batch, tokenised, spans = encoded.batch, encoded.tokenised, self.spans(encoded)
         texts: Sequence[Any] | None = None
         if isinstance(sequences, Cells):
             texts = [sequences.rows(s) for s in range(sequences.sequences)]

@@ -8,6 +8,7 @@ cdef extern from "Python.h":
     #ifdef Py_LIMITED_API
     #define PyTuple_GET_SIZE PyTuple_Size
     #define PyTuple_GET_ITEM PyTuple_GetItem
+    #define PyList_GET_ITEM PyList_GetItem
     #define PyList_SET_ITEM PyList_SetItem
     #endif
     """
@@ -19,4 +20,5 @@ cdef extern from "Python.h":
     bint is_tuple "PyTuple_CheckExact" (PyObject* item) noexcept
     Py_ssize_t tuple_size "PyTuple_GET_SIZE" (PyObject* items) noexcept
     PyObject* tuple_item "PyTuple_GET_ITEM" (PyObject* items, Py_ssize_t index) noexcept
+    PyObject* list_item "PyList_GET_ITEM" (object items, Py_ssize_t index) noexcept
     void fill_list "PyList_SET_ITEM" (object items, Py_ssize_t index, PyObject* stolen) noexcept

@@ -4,6 +4,7 @@ import argparse
 
 import numpy as np
 
+from _crfc.text.cells import pack_rows
 from crfc import DataError
 from crfc.cli import output
 from crfc.cli.arguments import data
@@ -32,7 +33,8 @@ def run(options: argparse.Namespace) -> None:
     if not 0 <= token < len(gold.ids):
         raise DataError(f"{corpus.source} has tokens 0 to {len(gold.ids) - 1}, not {token}")
     sequence = int(np.searchsorted(gold.offsets, token, "right")) - 1
-    rows, position = features.pack(recipe.inputs).rows(sequence), token - gold.offsets[sequence]
+    rows = pack_rows(recipe.inputs, features.needed, False).rows(sequence)
+    position = token - gold.offsets[sequence]
     lines = [f"{' '.join(rows[position])}, labelled {gold.names[gold.ids[token]]}"]
     state, edge = features.collect([rows])
     places = [(state, position), (edge, 0 if features.constant_edges else position)]

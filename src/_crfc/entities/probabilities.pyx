@@ -16,7 +16,7 @@ from _crfc.entities.spans import select
 from _crfc.buffer cimport Buffer, new_buffer
 from _crfc.entities.spans cimport Span, add_span, count_of
 from _crfc.kernels cimport Chain, Kernels, active
-from _crfc.scores.decoding cimport Batch, Decoder, no_path
+from _crfc.scores.decoding cimport Batch, Decoder
 from _crfc.scores.lattice cimport Lattice
 
 
@@ -77,7 +77,7 @@ cdef class SpanDecoder:
                     kernels.viterbi(&lattice.chain)
                     kernels.backtrack(&lattice.chain, T, path)
                 if lattice.infer(1, NULL) == -INFINITY:
-                    no_path(s)
+                    self.decoder.no_path(s)
                 if threshold == 0:
                     self.read_path(lattice, path, batch.starts[s], spans)
                 else:

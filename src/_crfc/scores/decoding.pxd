@@ -21,6 +21,7 @@ cdef class Batch:
 @cython.final
 cdef class Decoder:
     cdef readonly Py_ssize_t labels
+    cdef public object reword
     cdef Weights state, edge
     cdef Matrix matrix
     cdef Buffer memory
@@ -31,6 +32,4 @@ cdef class Decoder:
 
     cdef int fill(self, Lattice lattice, Batch batch, Py_ssize_t sequence,
                   Matrix shared) except -1 nogil
-
-
-cdef int no_path(Py_ssize_t sequence) except -1 nogil
+    cdef int no_path(self, Py_ssize_t sequence) except -1 nogil

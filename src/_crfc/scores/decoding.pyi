@@ -1,6 +1,9 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
+from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.features.attributes import Attributes
 from _crfc.scores.weights import Weights
@@ -27,6 +30,7 @@ class Batch:
 
 class Decoder:
     labels: int
+    reword: Callable[[InputError], Exception] | None
     def __init__(
         self,
         transitions: NDArray[np.float32],

@@ -19,11 +19,6 @@ from _crfc.scores.weights cimport Weights
 cdef const Kernels* kernels = active()
 
 
-cdef int no_path(Py_ssize_t sequence) except -1 nogil:
-    with gil:
-        raise InputError("the constraints leave no possible labelling", sequence, None)
-
-
 @cython.final
 @cython.no_gc
 cdef class Batch:
@@ -54,7 +49,10 @@ cdef class Batch:
 
 @cython.final
 cdef class Decoder:
-    """One linear chain's weights. Immutable: each call brings its own scratch."""
+    """One linear chain's weights. Each call brings its own scratch.
+
+    If `reword` is set, it turns an InputError into the exception to raise.
+    """
 
     def __init__(self, const float[:, ::1] transitions, const float[::1] start,
                  const float[::1] end, const float[::1] bias, Weights state=None,
@@ -117,6 +115,11 @@ cdef class Decoder:
         add_row(state + (T - 1) * S, self.end, L)
         return 1
 
+    cdef int no_path(self, Py_ssize_t sequence) except -1 nogil:
+        with gil:
+            error = InputError("the constraints leave no possible labelling", sequence, None)
+            raise self.reword(error) if self.reword else error
+
     def viterbi(self, Batch batch not None):
         """The best label of every token, as int32. Ties go to the lowest label."""
         cdef Lattice lattice = Lattice(self.labels, False)
@@ -133,7 +136,7 @@ cdef class Decoder:
                     kernels.backtrack(chain, chain.length, path)
                     if chain.best[(chain.length - 1) * chain.stride
                                   + path[chain.length - 1]] == -INFINITY:
-                        no_path(s)
+                        self.no_path(s)
         return paths
 
     def marginals(self, Batch batch not None, bint with_pairs=False):
@@ -161,7 +164,7 @@ cdef class Decoder:
                 t = batch.starts[s] if per_token else s
                 log_z[s] = lattice.infer(1, &pair_view[t, 0, 0] if with_pairs else NULL)
                 if log_z[s] == -INFINITY:
-                    no_path(s)
+                    self.no_path(s)
                 for t in range(lattice.chain.length):
                     memcpy(marginals + (batch.starts[s] + t) * L,
                            lattice.chain.marginal + t * lattice.chain.stride, L * sizeof(float))

@@ -14,7 +14,7 @@ import numpy as np
 
 from _crfc.buffer cimport Buffer, new_buffer
 from _crfc.kernels cimport Chain, Kernels, active, transition_at
-from _crfc.scores.decoding cimport Batch, Decoder, no_path
+from _crfc.scores.decoding cimport Batch, Decoder
 from _crfc.scores.lattice cimport Lattice
 
 cdef const Kernels* kernels = active()
@@ -105,7 +105,7 @@ def best_paths(Decoder decoder not None, Batch batch not None, Py_ssize_t sequen
         kernels.backtrack(chain, T, path)
         offer.score = lattice.path_score(path)
         if offer.score == -INFINITY:
-            no_path(sequence)
+            decoder.no_path(sequence)
         scores.append(&offer.score, sizeof(double))
         while found < count:
             if found > 1:

@@ -1,11 +1,12 @@
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from _crfc.buffer import Buffer
 
+@final
 class Cells:
     offsets: Buffer
     columns: int
@@ -18,7 +19,7 @@ class Cells:
     def buffers(self) -> tuple[Buffer, Buffer]: ...
     def distinct(self, column: int) -> tuple[list[str], NDArray[np.int32]]: ...
 
-def pack_rows(sequences: Iterable[Any], columns: int, exact: bool) -> Cells: ...
+def pack_rows(sequences: Iterable[Any] | Cells, columns: int, exact: bool) -> Cells: ...
 def pack_strings(*sequences: Any) -> Cells: ...
 def pack_columns(
     columns: list[tuple[NDArray[np.int64], NDArray[np.uint8]]], offsets: NDArray[np.int64]

@@ -13,11 +13,15 @@ import numpy as np
 
 from _crfc import InputError
 
-from _crfc.borrowed cimport as_utf8, is_str, is_tuple, tuple_item, tuple_size
+from _crfc.borrowed cimport as_utf8, is_str, is_tuple, list_item, tuple_item, tuple_size
 from _crfc.buffer cimport Buffer, grow, new_buffer
 from _crfc.hashing cimport digest, to_key
 from _crfc.simd cimport prefetch
 from _crfc.table cimport Vocabulary
+
+
+cdef enum:
+    AHEAD = 8  # sequences
 
 
 cdef struct Column:
@@ -142,18 +146,35 @@ cdef inline int add_string(Cells cells, PyObject* string, Py_ssize_t position) e
     return add_cell(cells, text)
 
 
+cdef void prefetch_rows(tuple sequences) noexcept:
+    """Otherwise each short sequence waits for memory by itself."""
+    cdef Py_ssize_t t
+    for sequence in sequences:
+        if type(sequence) is list:
+            for t in range(min(len(<list>sequence), 64)):
+                prefetch(<char*>list_item(sequence, t) + 16)
+
+
 def pack_rows(sequences, Py_ssize_t columns, bint exact):
     """Pack the first `columns` cells of each row. A string is a row of one cell.
 
-    Rows may be wider unless `exact`, but within a sequence all must be equally wide.
+    Rows may be wider unless `exact`, but within a sequence all must be equally wide. Cells that
+    are wide enough are returned as they are.
     """
+    if type(sequences) is Cells:
+        if (<Cells>sequences).columns < columns:
+            raise InputError(f"expected {columns} columns, found {sequences.columns}", 0, 0)
+        return sequences
     cdef Cells cells = Cells(columns)
     cdef Py_ssize_t position, width, c, first_width = 0
     cdef PyObject* row
     cdef PyObject** strings
     cdef Buffer scratch = new_buffer()
     cdef bint is_string
-    for sequence in sequences:
+    cdef tuple every = tuple(sequences)
+    for sequence in every:
+        if cells.sequences % AHEAD == 1:
+            prefetch_rows(every[cells.sequences + AHEAD:cells.sequences + 2 * AHEAD])
         # Unlike a list's, the items of a tuple can safely be borrowed.
         rows = tuple(as_list(sequence, "a list of tokens", cells.sequences, None))
         copies, scratch.size = [], 0
