@@ -3,6 +3,7 @@
 import json
 import timeit
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,6 @@ def on_held_out(corpus: Any, **options: Any) -> Any:
     from crfc.training.data.dataset import Extraction
     from crfc.training.layers import Layers, problems_of
     from crfc.training.plan import Plan
-    from crfc.training.run import make_problem
     from crfc.training.settings import Settings
 
     with Threads(None) as threads:
@@ -87,8 +87,10 @@ def on_held_out(corpus: Any, **options: Any) -> Any:
             path = np.frombuffer(inference.path(inference.encode(pieces.inputs)), np.int32)
             is_held_out = (fold_of[pieces.origins] == fold).repeat(np.diff(gold.offsets))
             ids[is_held_out] = path[is_held_out]
-        layers, datasets = Layers(plan), plan.datasets(weights, [gold._replace(ids=ids)])
-        layers.train(make_problem(data, settings, threads) for data in datasets)
+        guessed = replace(plan.recipes[0].targets, gold=gold._replace(ids=ids))
+        on_guesses = replace(plan, recipes=[replace(pieces, targets=guessed), plan.recipes[1]])
+        layers, (_, second) = Layers(plan), problems_of(on_guesses, weights, threads)
+        layers.train([next(problems_of(plan, weights, threads)), second])
     return crfc.Tagger(layers.model())
 
 

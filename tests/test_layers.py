@@ -163,6 +163,14 @@ def test_any_overlap_can_be_learnt(shape, first):
     assert found(tagger, "甲乙丙丁戊己") == SHAPES[shape]
 
 
+@pytest.mark.parametrize("first", ["outer", "inner"])
+def test_layers_added_to_a_flat_model_leave_it_first(first):
+    flat = crfc.train(notes(), first_layer=first, layers=1)
+    grown = crfc.train(notes(), init=flat)
+    assert grown.tag(TEXT) == flat.tag(TEXT)
+    assert found(grown) == EXPECTED
+
+
 def test_layers_bounds_the_depth_and_the_rest_is_counted():
     tagger = crfc.train(["甲乙丙丁戊己"] * 5, [SHAPES["deep"]] * 5, layers=3)
     assert found(tagger, "甲乙丙丁戊己") == SHAPES["deep"][:3]

@@ -17,8 +17,9 @@ from crfc.corpus.labels import Labelling
 from crfc.errors import Error
 from crfc.evaluation.testset import TestSet
 from crfc.features.context import Context
-from crfc.model.model import Stacking
-from crfc.spans import Spans
+from crfc.inference.engine import Inference
+from crfc.model.model import Model, Stacking
+from crfc.spans import Spans, renumbering
 from crfc.training.data.dataset import Dataset, Extraction
 from crfc.training.data.nesting import FIRST_CHOICE, overlaps_of, peel
 from crfc.training.data.recipe import Recipe
@@ -48,11 +49,8 @@ class Plan:
         if recipe.later:
             return cls._of_columns(extraction)
         if recipe.targets.left_out or old:
-            first = settings.first_layer or (old and old.first) or "outer"
-            is_open = not (settings.first_layer or init or settings.layers == 1)
-            if is_open and recipe.targets.left_out >= LEAST_OVERLAPS:
-                first = better_first(extraction, weights, threads)
-            return cls._of_entities(extraction, first)
+            first = settings.first_layer or (old and old.first)
+            return cls._of_entities(extraction, first or usual_first(extraction, weights, threads))
         return cls(extraction, [recipe])
 
     @classmethod
@@ -92,10 +90,8 @@ class Plan:
         stacking = Stacking(context, first, tuple(sorted(overlaps)))
         return cls(extraction, recipes, stacking, tuple(notes))
 
-    def datasets(
-        self, weights: Floats, seen: Sequence[Labelling] | None = None
-    ) -> Iterator[Dataset]:
-        """One for each layer. It sees the gold labels of the earlier ones, or else `seen`."""
+    def datasets(self, weights: Floats) -> Iterator[Dataset]:
+        """One for each layer, which sees the gold labels of the earlier ones."""
         extraction, stacking = self.extraction, self.stacking
         shared = extraction.matched(weights)
         shared = replace(shared, notes=[*shared.notes, *self.notes])
@@ -103,7 +99,7 @@ class Plan:
         for number, recipe in enumerate(self.recipes):
             data = replace(shared, recipe=recipe)
             if number and stacking:
-                data = with_context(data, stacking.context, (seen or golds)[:number])
+                data = with_context(data, stacking.context, golds[:number])
                 data = where_entities_are(data, golds[number - 1]) if stacking.is_nested else data
             yield extraction.folded(data)
 
@@ -131,19 +127,42 @@ def where_entities_are(data: Dataset, before: Labelling) -> Dataset:
     return replace(data, weights=weights) if weights.any() else data
 
 
+def usual_first(extraction: Extraction, weights: Floats, threads: Threads) -> str:
+    recipe, init = extraction.recipe, extraction.init
+    if init:
+        has_same_inputs = init.features.describe() == recipe.features.describe()
+        return learnt_first(recipe, init) if has_same_inputs else "outer"
+    if extraction.settings.layers == 1 or recipe.targets.left_out < LEAST_OVERLAPS:
+        return "outer"
+    return better_first(extraction, weights, threads)
+
+
+def first_layers(recipe: Recipe) -> dict[str, Recipe]:
+    entities = recipe.targets.entities
+    return {first: holding(recipe, peel(entities, first, 1)[0]) for first in FIRST_CHOICE}
+
+
+def learnt_first(recipe: Recipe, flat: Model) -> str:
+    """The first layer that a flat model's labels agree with most."""
+    inference, labels = Inference(flat), flat.layers[0].labels
+    path = np.frombuffer(inference.path(inference.encode(recipe.inputs)), np.int32)
+    golds = {first: each.targets.gold for first, each in first_layers(recipe).items()}
+    right = {n: np.sum(renumbering(labels, g.names)[path] == g.ids) for n, g in golds.items()}
+    return max(right, key=right.__getitem__)
+
+
 def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> str:
     """Train each first layer briefly on either half of the data, and score it on the other."""
     recipe, settings = extraction.recipe, Settings(algorithm="sgd", max_passes=TRIAL_PASSES)
     lengths = np.bincount(recipe.origins, np.diff(recipe.targets.gold.offsets), len(weights))
     usable = np.flatnonzero((weights > 0) & (lengths > 0))
     usable = usable[:: int(lengths[usable].sum() // TRIAL_TOKENS) + 1]
-    scores = dict.fromkeys(FIRST_CHOICE, 0.0)
+    recipes, scores = first_layers(recipe), dict.fromkeys(FIRST_CHOICE, 0.0)
     for learnt, judged in permutations(np.array_split(usable, 2)) if len(usable) > 1 else ():
         shared = extraction.matched(weights * np.isin(np.arange(len(weights)), learnt))
         test = TestSet(take(extraction.corpus, judged))
         for first in scores:
-            (spans,) = peel(recipe.targets.entities, first, 1)
-            data = extraction.folded(replace(shared, recipe=holding(recipe, spans)))
+            data = extraction.folded(replace(shared, recipe=recipes[first]))
             run = Run(make_problem(data, settings, threads))
             run.train()
             assert run.best

@@ -53,26 +53,14 @@ class Recipe:
         cls, corpus: Corpus, template: TemplateChoice, settings: Settings, init: Model | None
     ) -> "Recipe":
         """Raises InputError for a sequence that does not fit the others."""
-        notes, is_spans = list(corpus.notes), has_entities(corpus)
+        notes = list(corpus.notes)
         inputs, tokenised, tokeniser = read_tokens(corpus, settings, init)
         columns = read_targets(corpus, inputs, tokenised, settings, notes, init is None)
         check_columns(len(columns), init)
         if init and template is None and settings.kind is None:
-            features, preset = init.features, PRESETS.get(init.preset or "")
-            lines = init.stacking.context.template.text if init.stacking else None
-            width = init.stacking.context.columns if init.stacking else None
-            if isinstance(inputs, Cells) and width and inputs.columns != width:
-                raise Error(
-                    f"init cannot apply: the data have {inputs.columns} columns beside the labels, "
-                    f"and the initial model had {width}; are some of them labels (--label-column)?"
-                )
+            features, preset, lines = inherited_features(inputs, init)
         else:
-            main = next((targets for targets in columns if targets.scheme), columns[0])
-            is_nested = main.left_out > NESTED_SHARE * len(main.entities.starts)
-            usual = choose_preset(
-                tokeniser or "words", bool(main.scheme), main.has_outside, is_nested
-            )
-            depth = len(peel(main.entities, "outer", MAX_LAYERS)) if main.left_out else len(columns)
+            usual, depth = suited_to(columns, tokeniser)
             features, preset, lines = choose_features(inputs, template, settings.kind, usual, depth)
             if lines:
                 notes.append(
@@ -83,37 +71,91 @@ class Recipe:
         if isinstance(inputs, Cells) and isinstance(features, ColumnFeatures):
             features = ColumnFeatures(features.template, inputs.columns)
 
-        origins, offsets = np.arange(len(corpus)), columns[0].gold.offsets
+        origins = np.arange(len(corpus))
         if tokenised:
-            size = settings.piece_size or DEFAULT_PIECE_SIZE
-            entities = Spans.joined(targets.entities for targets in columns)
-            offsets = piece_offsets(tokenised.cells, entities, size)
-            origins = np.searchsorted(tokenised.offsets[:-1], offsets[:-1], "right") - 1
-            inputs = tokenised.cells.recut(offsets)
+            inputs, origins, columns = in_pieces(tokenised, columns, settings.piece_size)
         elif settings.piece_size:
             raise Error("piece_size cannot apply: it is for raw text")
 
-        def recipe(targets: Targets, old: Layer | None) -> Recipe:
-            constrain = settings.constrain or is_spans or bool(preset and not targets.gold.choices)
-            threshold = preset.threshold if preset else DEFAULT_THRESHOLD * is_spans
-            if old:
-                targets, threshold = targets.continuing(old, constrain), old.threshold
-                constrain = constrain or old.spellings != old.labels
-            elif constrain and targets.scheme:
-                targets = targets.with_marked_ends() if preset else targets.legal()
-            targets = replace(targets, gold=targets.gold._replace(offsets=offsets))
-            constrain = constrain and bool(targets.scheme)
-            if settings.algorithm in MISTAKE_DRIVEN:  # their scores are no probabilities
-                threshold = 0
-            threshold = threshold if settings.threshold is None else settings.threshold
-            return cls(
-                inputs, origins, tokeniser, features, targets, preset, constrain, threshold, notes
-            )
-
+        recipes, is_spans = [], has_entities(corpus)
         olds = chain(init.layers if init else (), repeat(None))
-        first, *later = recipes = list(map(recipe, columns, olds))
+        for given, old in zip(columns, olds, strict=False):
+            targets, constrain = as_learnt(given, old, preset, settings.constrain or is_spans)
+            threshold = threshold_for(settings, old or preset, is_spans)
+            recipes.append(
+                cls(
+                    inputs,
+                    origins,
+                    tokeniser,
+                    features,
+                    targets,
+                    preset,
+                    constrain,
+                    threshold,
+                    notes,
+                )
+            )
         check_targets([each.targets for each in recipes], settings, corpus.source)
-        return replace(first, layer_lines=lines, later=tuple(later))
+        return replace(recipes[0], layer_lines=lines, later=tuple(recipes[1:]))
+
+
+def as_learnt(
+    given: Targets, old: Layer | None, preset: Preset | None, must_constrain: bool
+) -> tuple[Targets, bool]:
+    """In the labels to train on, and whether training obeys their scheme."""
+    constrain = must_constrain or bool(preset and not given.gold.choices)
+    if old:
+        given, constrain = (
+            given.continuing(old, constrain),
+            constrain or old.spellings != old.labels,
+        )
+    elif constrain and given.scheme:
+        given = given.with_marked_ends() if preset else given.legal()
+    return given, constrain and bool(given.scheme)
+
+
+def threshold_for(settings: Settings, source: Layer | Preset | None, is_spans: bool) -> float:
+    if settings.threshold is not None:
+        return settings.threshold
+    if settings.algorithm in MISTAKE_DRIVEN:  # their scores are no probabilities
+        return 0
+    return source.threshold if source else DEFAULT_THRESHOLD * is_spans
+
+
+def in_pieces(
+    tokenised: Tokenised, columns: list[Targets], size: int | None
+) -> tuple[Cells, Offsets, list[Targets]]:
+    """Long texts cut up: the pieces, the text that each comes from, and their targets."""
+    entities = Spans.joined(targets.entities for targets in columns)
+    offsets = piece_offsets(tokenised.cells, entities, size or DEFAULT_PIECE_SIZE)
+    return (
+        tokenised.cells.recut(offsets),
+        np.searchsorted(tokenised.offsets[:-1], offsets[:-1], "right") - 1,
+        [replace(targets, gold=targets.gold._replace(offsets=offsets)) for targets in columns],
+    )
+
+
+def suited_to(columns: list[Targets], tokeniser: str | None) -> tuple[Preset, int]:
+    """The usual preset, and the most layers that the targets can fill."""
+    main = next((targets for targets in columns if targets.scheme), columns[0])
+    is_nested = main.left_out > NESTED_SHARE * len(main.entities.starts)
+    depth = len(peel(main.entities, "outer", MAX_LAYERS)) if main.left_out else len(columns)
+    return choose_preset(
+        tokeniser or "words", bool(main.scheme), main.has_outside, is_nested
+    ), depth
+
+
+def inherited_features(
+    inputs: Cells | list[Any], init: Model
+) -> tuple[Features, Preset | None, str | None]:
+    """What `choose_features` gave the initial model."""
+    context = init.stacking.context if init.stacking else None
+    if context and isinstance(inputs, Cells) and context.columns not in (0, inputs.columns):
+        raise Error(
+            f"init cannot apply: the data have {inputs.columns} columns beside the labels, and the "
+            f"initial model had {context.columns}; are some of them labels (--label-column)?"
+        )
+    return init.features, PRESETS.get(init.preset or ""), context.template.text if context else None
 
 
 def check_columns(count: int, init: Model | None) -> None:

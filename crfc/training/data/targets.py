@@ -1,5 +1,6 @@
 """The labels to train on, which may be in another tag scheme than the user's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +11,7 @@ from crfc.corpus.labels import Labelling
 from crfc.errors import DataError
 from crfc.model.layer import Layer
 from crfc.schemes import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Tagset
-from crfc.spans import Spans, outermost
+from crfc.spans import Spans, outermost, renumbering
 
 LETTERS = {BEGIN: "B", INSIDE: "I", END: "E", SINGLE: "S"}
 
@@ -62,9 +63,7 @@ class Targets:
 
     @property
     def outside(self) -> str:
-        tagset = Tagset.parse(self.gold.names)
-        assert tagset
-        return self.gold.names[np.argmax(tagset.roles == OUTSIDE)]
+        return self.gold.names[np.argmax(tagset_of(self.gold.names).roles == OUTSIDE)]
 
     def holding(self, spans: Spans) -> Self:
         """With only these of the entities as gold, in labels that could spell any of them."""
@@ -77,11 +76,8 @@ class Targets:
             for name in (*self.type_names, *known.type_names)
             for role in roles
         )
-        tagset = Tagset.parse(gold.names)
-        assert tagset
-        rows = [tagset.type_names.index(name) for name in self.type_names]
-        outside = gold.names.index(self.outside)
-        ids = spans.paint(gold.offsets, tagset.span_labels(self.scheme)[rows], outside)
+        table = labels_for(self.type_names, gold.names, self.scheme)
+        ids = spans.paint(gold.offsets, table, gold.names.index(self.outside))
         return replace(self, gold=gold._replace(ids=np.where(gold.ids < 0, gold.ids, ids)))
 
     def legal(self) -> Self:
@@ -122,44 +118,58 @@ class Targets:
         Without `respell`, labels that are already like the model's stay as they were given.
         """
         gold, own = self.gold, Tagset.parse(self.gold.names)
-        if not (own and layer.scheme) and {*gold.names}.isdisjoint(layer.spellings):
-            raise DataError(
-                f"init cannot apply: the data has labels such as {gold.names[0]!r}, and the "
-                f"initial model {layer.spellings[0]!r}, with none in common"
-            )
+        check_shared_labels(gold.names, bool(own), layer)
         if not layer.scheme:
             given = self.legal() if respell else self
             return replace(given, gold=given.gold.including(layer.labels))
-        if not own and not {*gold.names} <= {*layer.spellings}:
-            raise DataError(
-                "init cannot apply: the initial model finds entities, but these labels mark none"
-            )
-        known = Tagset.parse(layer.labels)
-        assert known
-        names = self.type_names if own else ()
-        names = ("",) if known.type_names == ("",) and len(names) == 1 else names
-        entities = self.entities if own else self.entities.take(np.zeros(0, int))
+        if not own:  # there are only outside labels
+            entities, names = self.entities.take(np.zeros(0, int)), tuple[str, ...]()
+        elif len(self.type_names) == 1 and tagset_of(layer.labels).type_names == ("",):
+            entities, names = self.entities, ("",)
+        else:
+            entities, names = self.entities, self.type_names
         spellings = layer.spellings_with(names)
+        is_alike = layer.spellings == layer.labels and {*gold.names} <= {*spellings}
         if gold.choices:  # the constraints pick among the labels that share a spelling
             gold = gold.meaning(spellings)
-        elif own and (
-            respell or layer.spellings != layer.labels or not {*gold.names} <= {*spellings}
-        ):
+        elif own and (respell or not is_alike):
             labels = sorted(spellings)
-            tagset = Tagset.parse(labels)
-            assert tagset
-            rows = [tagset.type_names.index(name) for name in names]
-            held = entities.take(outermost(entities))
-            gold = overwritten(gold, held, labels, tagset.span_labels(layer.scheme)[rows])
-        gold = gold.including(layer.labels)
+            table = labels_for(names, labels, layer.scheme)
+            gold = overwritten(gold, entities.take(outermost(entities)), labels, table)
         return replace(
             self,
-            gold=gold,
+            gold=gold.including(layer.labels),
             scheme=layer.scheme,
             entities=entities,
             type_names=names,
             spellings=spellings,
         )
+
+
+def check_shared_labels(labels: tuple[str, ...], mark_entities: bool, layer: Layer) -> None:
+    """Entities can be spelt in any scheme, but other labels must be the layer's own."""
+    if not (mark_entities and layer.scheme) and {*labels}.isdisjoint(layer.spellings):
+        raise DataError(
+            f"init cannot apply: the data has labels such as {labels[0]!r}, and the "
+            f"initial model {layer.spellings[0]!r}, with none in common"
+        )
+    if layer.scheme and not mark_entities and not {*labels} <= {*layer.spellings}:
+        raise DataError(
+            "init cannot apply: the initial model finds entities, but these labels mark none"
+        )
+
+
+def tagset_of(labels: Sequence[str]) -> Tagset:
+    """For labels that are known to mark entities."""
+    tagset = Tagset.parse(labels)
+    assert tagset
+    return tagset
+
+
+def labels_for(type_names: tuple[str, ...], labels: Sequence[str], scheme: str) -> Ids:
+    """The rows of `Tagset.span_labels` for these types."""
+    tagset = tagset_of(labels)
+    return tagset.span_labels(scheme)[renumbering(type_names, tagset.type_names)]
 
 
 def inner_label(role: int, type_name: str) -> str:
