@@ -58,7 +58,7 @@ HELP = {
     "max_iterations": "The most passes over the data.",
     "epsilon": "ap, pa and arow stop below this loss per sequence. It has no effect on lbfgs.",
     "delta": "Stop about 100 * delta / period from the optimum; with c1, 10 times that. "
-    "l2sgd stops within about 1%, or never if delta is 0.",
+    "l2sgd stops within about 0.5%, or never if delta is 0.",
     "period": "See delta.",
     "type": "0 for no slack, 1 for PA-I and 2 for PA-II.",
     "c": "The price of slack.",
@@ -72,7 +72,9 @@ NO_EFFECT = "It has no effect: crfc's optimiser makes this choice itself."
 # their last rate of progress. With c1, and in SGD, progress dies away more slowly.
 PASSES_AHEAD, SLOW_PASSES_AHEAD = 100, 1000
 # Noise stops its SGD nearly 1% from the optimum. At this tolerance, our average is nearer.
-LEAST_SGD_TOLERANCE = 0.01
+LEAST_SGD_TOLERANCE = 0.005
+# It aims at the objective, which more and longer steps than our usual ones reach sooner.
+SGD_STEPS = {"batch_size": 4, "learning_rate": 0.5}
 
 
 class BadParameter(Error, ValueError):
@@ -110,7 +112,9 @@ def settings_for(algorithm: str, given: Parameters, **more: Any) -> Settings:
         options |= {"l1": given.get("c1", 0), "l2": 2 * given["c2"], "tolerance": min(tolerance, 1)}
     else:
         options["tolerance"] = min(given["epsilon"], 1)
-    if algorithm == "pa":
+    if algorithm == "l2sgd":
+        options |= SGD_STEPS
+    elif algorithm == "pa":
         options |= {
             "slack": {1: "linear", 2: "squared"}.get(given["type"], "none"),
             "aggressiveness": given["c"],

@@ -1,7 +1,7 @@
 # What the kernels in isa/ take and offer. T counts tokens and L labels.
 # Kernels work on pointers, and neither allocate nor raise.
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 
 # List r is ids[offsets[r] : offsets[r + 1]]: a token's attributes, or an attribute's tokens.
@@ -150,6 +150,7 @@ cdef struct Work:
     Py_ssize_t last
     const float* residuals
     Py_ssize_t stride
+    const uint8_t* is_wrong  # unless NULL, the rows of residuals that a mistake left other than 0
     float* scratch  # a padded row; for iterative scaling, one and a float per distinct total
 
 

@@ -12,7 +12,7 @@ from _crfc.training.objective import TASK, Index, Job, reordered
 from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of
 from crfc._parallel import Threads
 
-# The warm start wants many batches, and threads want large ones.
+# The warm start wants many batches, and threads want large ones. Small data gets fewer.
 BATCHES = 64
 MAX_BATCH_TOKENS = 4096
 TASK_TOKENS = 80
@@ -56,8 +56,9 @@ class Batches:
     @classmethod
     def cut(cls, lengths: Array, labels: int, batch_tokens: float | None = None) -> Self:
         offsets = offsets_of(lengths)
-        usual = max(min(offsets[-1] / BATCHES, MAX_BATCH_TOKENS), labels)
-        batches = cuts(offsets, batch_tokens or usual)
+        tokens = int(offsets[-1])
+        usual = min(max(tokens / BATCHES, 2 * tokens**0.5), MAX_BATCH_TOKENS)
+        batches = cuts(offsets, batch_tokens or max(usual, labels))
         # The warm start is exact when each sequence is a chunk, but a chunk stores L x L numbers.
         chunks = cuts(offsets, max(labels / 3, 4), batches)
         return cls(offsets, chunks, np.searchsorted(chunks, batches))

@@ -43,12 +43,12 @@ class Sweeps:
             totals: Doubles = out.sum(axis=0)
         return totals
 
-    def in_cache(self, function: Callable[..., None], *vectors: Floats) -> None:
-        """Apply NumPy code to a few shards of the vectors at a time."""
+    def in_cache(self, function: Callable[..., float | None], *vectors: Floats) -> float:
+        """Apply NumPy code to a few shards of the vectors at a time, and add up any results."""
 
-        def stretch(first: int, last: int, _: Doubles) -> None:
+        def stretch(first: int, last: int, out: Doubles) -> None:
             for shard in range(first, last, CACHED_SHARDS):
                 span = slice(shard * SHARD, min(shard + CACHED_SHARDS, last) * SHARD)
-                function(*(each[span] for each in vectors))
+                out[shard] = function(*(each[span] for each in vectors)) or 0
 
-        self.total(stretch, 0)
+        return float(self.total(stretch, 1)[0])

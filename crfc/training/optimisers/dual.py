@@ -34,6 +34,7 @@ from crfc.training.objective.problem import Part, Problem
 from crfc.training.progress import Progress
 
 MAX_EPOCHS = 100
+UNPENALISED_EPOCHS = 5  # the pull then leads away from the optimum, so only a rough start helps
 MAX_STORED_EDGES = 1 << 29  # floats; beyond this, L-BFGS starts cold
 # These were chosen on chunking, NER, POS and segmentation. They affect only the speed.
 PACE_POWER = -0.75
@@ -122,13 +123,12 @@ class Dual:
 
     def lag(self, weights: Floats) -> float:
         """The penalty on the distance from the weights to their target."""
-        distance = np.empty_like(weights)
 
-        def subtract(out: Floats, weights: Floats, sums: Floats, ridge: Floats) -> None:
-            np.subtract(weights, np.divide(sums, ridge, out=out), out=out)
+        def twice(weights: Floats, sums: Floats, ridge: Floats) -> float:
+            distance = weights - sums / ridge
+            return float(np.einsum("i,i", distance * ridge, distance))
 
-        self.problem.sweeps.in_cache(subtract, distance, weights, self.sums, self.penalty.ridge)
-        return self.penalty(distance)
+        return self.problem.sweeps.in_cache(twice, weights, self.sums, self.penalty.ridge) / 2
 
     def measure(self, weights: Floats) -> tuple[float, float]:
         """The same as `epoch`, but nothing moves."""
@@ -163,7 +163,7 @@ def warm_start(
     following = bool(weights.any())
     extra = FIRST_PULL * firm * following
     objective, damping, gaps = math.inf, 1.0, [math.inf]
-    for epoch in range(1, MAX_EPOCHS):
+    for epoch in range(1, MAX_EPOCHS if penalty.l1 or penalty.l2 else UNPENALISED_EPOCHS):
         if following:
             dual.recentre(weights, firm + extra)
         previous = objective

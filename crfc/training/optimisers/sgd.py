@@ -1,5 +1,6 @@
 """SGD and the mistake-driven rules, on the mini-batch loop that the warm start uses."""
 
+import math
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -11,9 +12,9 @@ from _crfc.training.residuals import Output
 from crfc._arrays import Floats
 from crfc.training.objective.penalty import Penalty
 from crfc.training.objective.problem import Problem
-from crfc.training.optimisers.stopping import remaining_decrease
 from crfc.training.progress import Progress
 
+FIRST_CHECK, CHECK_GROWTH = 10, 1.3  # passes
 MARGIN_POWERS = {"one": 0, "root": 0.5, "count": 1}
 LONGEST_STEP = 1e12  # finite, because two paths may have the same features
 
@@ -33,7 +34,7 @@ def train_sgd(
         }
         for part in problem.parts
     ]
-    objectives: list[float] = []
+    checked, exact, gap = 0, math.inf, math.inf
     for epoch in count():
         rate = settings.rate * settings.decay ** (epoch // settings.decay_every)
         updaters = [
@@ -46,10 +47,14 @@ def train_sgd(
         if moments is not None:
             steps = (epoch + 1) * len(problem.batches)
             take_average(weights, moments, steps * (steps + 1), penalty.l1, average)
-        objectives.append(loss + penalty(weights))
-        gap = abs(remaining_decrease(objectives))
-        reason = "no more progress" if gap <= tolerance * objectives[-1] else None
-        yield Progress("SGD", average, objectives[-1], gap, reason, is_exact=False)
+        objective, passes = loss + penalty(weights), epoch + 1
+        if tolerance and passes >= max(FIRST_CHECK, CHECK_GROWTH * checked):
+            # That sum is noisy, but the average's excess over the optimum falls as 1 / passes.
+            before, exact = exact, problem.loss(average) + penalty(average)
+            gap = abs(before - exact) * checked / (passes - checked) if checked else math.inf
+            checked = passes
+        reason = "no more progress" if gap <= tolerance * exact < math.inf else None
+        yield Progress("SGD", average, objective, gap, reason, is_exact=False)
 
 
 def train_on_mistakes(

@@ -46,3 +46,14 @@ cdef inline Py_ssize_t sum_residuals(const Work* work, Py_ssize_t attribute, int
         for k in range(row.size):  # columns ascend, so this can be done in place
             out[k] = out[row.columns[k]]
     return row.size
+
+
+cdef inline Py_ssize_t next_wrong(const Work* work, Py_ssize_t entry) noexcept nogil:
+    """The first entry from this one that fires on a wrongly labelled token, or `last`."""
+    cdef const int64_t* offsets = work.entries.tokens.offsets
+    cdef int64_t k = offsets[entry]
+    while k < offsets[work.last] and not work.is_wrong[work.entries.tokens.ids[k]]:
+        k += 1
+    while entry < work.last and offsets[entry + 1] <= k:
+        entry += 1
+    return entry

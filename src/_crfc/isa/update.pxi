@@ -82,11 +82,16 @@ cdef inline vec correction(const Update* update, Py_ssize_t attribute, vec g,
 
 cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogil:
     cdef const int64_t* offsets = work.entries.tokens.offsets
-    cdef Py_ssize_t e, v, attribute, size
+    cdef Py_ssize_t v, attribute, size, e = work.first - 1
     cdef vec g, w, moved, sums, squares = v_splat(0)
     cdef int64_t at, onward
     cdef int lanes
-    for e in range(work.first, work.last):
+    while True:
+        e += 1
+        if (rule == CORRECTION or rule == CORRECTION_NORM) and work.is_wrong:
+            e = next_wrong(&work, e)
+        if e >= work.last:
+            break
         attribute = attribute_ahead(&work, e)
         claim_row(&work.rows, attribute, update.sums)
         if rule != ACCUMULATE:

@@ -9,7 +9,7 @@ No result depends on which thread runs a task.
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 import numpy as np
 
@@ -92,6 +92,7 @@ cdef class Index:
     cdef Entries entries
     cdef const int64_t[::1] starts
     cdef float[::1] residuals
+    cdef uint8_t[::1] is_wrong  # by row; only tokens have this
     cdef Py_ssize_t stride
     cdef object arrays
 
@@ -107,7 +108,9 @@ cdef class Index:
                 self.entries.tokens.values = &values[0]
         self.stride = padded(width) if pad else width
         # NumPy asks for huge pages. A vector may reach past the last row.
-        memory = np.zeros(np.diff(starts).max() * self.stride + 2 * LINE, np.float32)
+        largest = np.diff(starts).max()
+        self.is_wrong = np.zeros(largest, np.uint8) if pad else None
+        memory = np.zeros(largest * self.stride + 2 * LINE, np.float32)
         self.residuals = memory[-memory.ctypes.data // 4 % LINE :]
 
 
@@ -140,7 +143,9 @@ cdef class Updater:
                       float* scratch) noexcept nogil:
         cdef Update update = self.update
         cdef Work work = Work(rows, self.index.entries, task.first, task.last,
-                              &self.index.residuals[0], self.index.stride, scratch)
+                              &self.index.residuals[0], self.index.stride, NULL, scratch)
+        if not task.is_edge:
+            work.is_wrong = &self.index.is_wrong[0]
         update.gain, update.lateness = gain, lateness
         if task.job == MEASURE:
             update.rule = CORRECTION_NORM if update.rule == CORRECTION else SQUARED_NORM
@@ -303,7 +308,8 @@ cdef class Pass:
         cdef Py_ssize_t token = self.residuals.examples.batch.starts[self.chunks[chunk]]
         cdef Py_ssize_t edge_row = chunk if self.residuals.examples.batch.edge is None else token
         cdef Target target = Target(self.state.residuals_at(batch, token),
-                                    self.edge.residuals_at(batch, edge_row), NULL, NULL)
+                                    self.edge.residuals_at(batch, edge_row), NULL, NULL, NULL)
+        target.is_wrong = &self.state.index.is_wrong[token - self.state.index.starts[batch]]
         if self.state.stored:
             target.stored_state = self.state.stored + token * space.lattice.chain.labels
             target.stored_edge = self.edge.stored + edge_row * self.edge.index.stride

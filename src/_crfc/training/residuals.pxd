@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from _crfc.buffer cimport Buffer
 from _crfc.kernels cimport Lists, Rows
@@ -44,6 +44,7 @@ cdef class Workspace:
 cdef struct Target:
     float* state
     float* edge
+    uint8_t* is_wrong  # for each token
     float* stored_state
     float* stored_edge
 
@@ -64,5 +65,5 @@ cdef class Residuals:
     cdef double of_sequence(self, Lattice lattice, Matrix matrix, Py_ssize_t sequence,
                             float* state, float* edge) except? -1 nogil
     cdef double of_best_path(self, Lattice lattice, Matrix matrix, Py_ssize_t sequence,
-                             float* state, float* edge) except? -1 nogil
+                             float* state, float* edge, uint8_t* is_wrong) except? -1 nogil
     cdef bint restrict(self, Lattice lattice, const int32_t* gold) noexcept nogil

@@ -5,7 +5,7 @@ Those derivatives, the residuals, are the expected minus the observed labels and
 
 cimport cython
 from libc.math cimport INFINITY, fabsf, pow
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
 from _crfc.buffer cimport Buffer
@@ -124,7 +124,7 @@ cdef class Residuals:
             t = self.examples.batch.starts[s] - start
             if self.output == MISTAKES:
                 loss += self.of_best_path(space.lattice, space.matrix, s, target.state + t * S,
-                                          edge + t * edge_step)
+                                          edge + t * edge_step, target.is_wrong + t)
                 continue
             loss += self.of_sequence(space.lattice, space.matrix, s, target.state + t * S,
                                      edge + t * edge_step)
@@ -182,7 +182,7 @@ cdef class Residuals:
         return -weight * lattice.log_probability(gold, log_z)
 
     cdef double of_best_path(self, Lattice lattice, Matrix matrix, Py_ssize_t sequence,
-                             float* state, float* edge) except? -1 nogil:
+                             float* state, float* edge, uint8_t* is_wrong) except? -1 nogil:
         """The same for MISTAKES. The best of the allowed paths stands in for partial labels.
 
         With d wrong labels, the loss is the best path's lead over the gold one, plus a margin
@@ -200,7 +200,8 @@ cdef class Residuals:
             gold = best + T
         memset(state, 0, T * lattice.chain.stride * sizeof(float))
         for t in range(T):
-            wrong += best[t] != gold[t]
+            is_wrong[t] = best[t] != gold[t]
+            wrong += is_wrong[t]
         if wrong == 0:
             return 0
         add_path(&lattice.chain, best, weight, state, edge)
