@@ -9,6 +9,7 @@ from _crfc.simd cimport LANES, prefetch
 cdef enum:
     ROWS_AHEAD = 160  # enough loads in flight to hide a trip to memory
     CACHE_LINE = 16  # floats
+    CACHED = 1 << 18  # floats that are taken to stay near the core
     SORTED_AT_ONCE = 512
     ROUNDS = 4
 
@@ -107,7 +108,7 @@ cdef void score_mixed(Rows rows, Lists lists, Py_ssize_t count, const float* bas
             dense_before[k], sparse_places[k - kept] = <int32_t>kept, <int32_t>k
             kept += row < rows.dense
         dense_before[size] = <int32_t>kept
-        for k in range(kept):
+        for k in range(kept if rows.dense * rows.width > CACHED else 0):
             prefetch_floats(rows.weights + dense_ids[k] * rows.width, rows.width)
         for k in range(size - kept if rows.offsets else 0):
             prefetch(rows.offsets + block.ids[sparse_places[k]] - rows.dense)
