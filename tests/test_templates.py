@@ -1,11 +1,17 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import crfc
+from _crfc.features.functions import Function
 from _crfc.hashing import key_of
+from _crfc.table import Table
+from _crfc.text.cells import pack_strings
 from crfc.features.columns import ColumnFeatures
+from crfc.features.functions import Call, Source, compile_sources
 from crfc.features.template import Template
 from support import expand
 
@@ -49,6 +55,63 @@ def test_expansion_equals_string_building(seed):
     for kind in "UB":
         expected = [sorted(token.elements()) for token in expand(template, rows, kind)]
         assert list(map(sorted, attributes(template, rows, kind))) == expected
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_look_ups_do_not_depend_on_earlier_calls(threads):
+    """With more values than the memos hold, and two tables taking turns."""
+    random = np.random.default_rng(0)
+    words = ["", "\0", "a\0", *(f"{'Long' * (n % 7)}W{n}" for n in range(20_000))]
+    text = "U\nU1:%x[-2,0]\nU2:%x[1,0]\nU2:%x[1,0]\nB%x[0,1]\n"
+    text += "U3:%x[0,0]/%x[1,1]\nU4:%x[-1,0]/%x[0,1]"
+    features = ColumnFeatures(Template.parse(text.replace(",0]", ",0|lower]"), "t"), 2)
+    calls = [
+        [
+            [
+                (words[int(len(words) ** u) - 1], str(n % 3))
+                for n, u in enumerate(random.random(size))
+            ]
+            for size in random.choice([0, 1, 2, 3, 40, 255, 600], 6)
+        ]
+        for _ in range(60)
+    ]
+
+    def keys(sequences, kind):
+        lowered = ([(word.lower(), tag) for word, tag in rows] for rows in sequences)
+        tokens = (token for rows in lowered for token in expand(text, rows, kind))
+        return [[key_of(name.encode()) for name in token.elements()] for token in tokens]
+
+    expected = [{kind: keys(sequences, kind) for kind in "UB"} for sequences in calls]
+    every = sorted({key for call in expected for kind in "UB" for t in call[kind] for key in t})
+    known = [every[::2], every[::-1]]
+    tables = [Table.of(np.array(each, np.uint64)) for each in known]
+    sets = list(map(set, known))
+
+    def check(number):
+        turn = int(number > 3)
+        batch = features.look_up(calls[number], tables[turn], tables[turn])
+        for kind, found in (("U", batch.state), ("B", batch.edge)):
+            offsets, ids = (each.tolist() for each in found.arrays()[:2])
+            for (a, b), token in zip(pairwise(offsets), expected[number][kind], strict=True):
+                assert sorted(known[turn][k] for k in ids[a:b]) == sorted(
+                    key for key in token if key in sets[turn]
+                )
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(check, [*range(60), 0, 59]))
+
+
+def test_derived_cells_stay_as_they_are_while_more_are_derived():
+    deriver = compile_sources(
+        [Source(0, (Call(Function.LOWER),)), Source(0, (Call(Function.LAST),))]
+    )
+    held = []
+    for count in (3, 5000, 3, 40_000, 3):  # the fourth is more than a memo keeps
+        words = [f"Word{n}" for n in range(count)]
+        expected = [(word.lower(), str(word is words[-1]).lower()) for word in words]
+        assert deriver.derive(pack_strings(words)).rows(0) == expected
+        held.append((deriver.derive(pack_strings(words)).recut(np.array([0, count])), expected))
+    assert all(cells.rows(0) == expected for cells, expected in held)
 
 
 def test_templates_as_people_write_them():

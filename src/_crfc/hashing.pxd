@@ -45,6 +45,7 @@ cdef struct Tables:
     uint64_t terms[GROUP][256]  # [place][byte]: byte * BASE^place
     uint64_t ones[GROUP + 1]  # [length]: the hash of that many zero bytes
     uint64_t powers[GROUP + 1]
+    uint64_t secrets[2]
 
 
 cdef Tables tables
@@ -70,3 +71,22 @@ cdef inline Digest digest_padded(const char* text, Py_ssize_t length) noexcept n
         return digest(text, length)
     memcpy(&word, text, GROUP)
     return digest_word(word, length)
+
+
+# Keys for memos, which differ from process to process. A memo outlives a call, so one input must
+# not be able to plant a collision for another.
+
+cdef inline uint64_t scramble(uint64_t a, uint64_t b) noexcept nogil:
+    a, b = a ^ tables.secrets[0], b ^ tables.secrets[1]
+    return a * b ^ multiply_high(a, b)
+
+
+cdef inline uint64_t scramble_padded(const char* text, Py_ssize_t length,
+                                     uint64_t seed) noexcept nogil:
+    """Of text that at least 8 readable bytes follow."""
+    cdef uint64_t word = 0, state = seed + length
+    memcpy(&word, text, GROUP)
+    while length > GROUP:
+        state, text, length = scramble(word, state), text + GROUP, length - GROUP
+        memcpy(&word, text, GROUP)
+    return scramble(word << 8 * (GROUP - length) if length else 0, state)

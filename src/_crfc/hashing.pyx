@@ -2,6 +2,8 @@
 
 from libc.stdint cimport uint8_t, uint64_t
 
+import os
+
 cdef uint64_t BASE = 0x0B5AD4ECEDA1CE2BULL
 
 
@@ -16,6 +18,7 @@ cdef void fill_tables() noexcept:
 
 
 fill_tables()
+tables.secrets = [int.from_bytes(os.urandom(8)) for _ in range(2)]
 
 
 cdef inline Digest digest_group(const char* text, Py_ssize_t length) noexcept nogil:

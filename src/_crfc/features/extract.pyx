@@ -9,12 +9,9 @@ are an entry of the `Memo`, from which each template then takes its own.
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-import os
-
 from _crfc.buffer cimport Buffer, grow, new_buffer
 from _crfc.features.attributes cimport Attributes
-from _crfc.hashing cimport Digest, concatenate, digest, multiply_add, power_of, to_key
-from _crfc.simd cimport multiply_high
+from _crfc.hashing cimport Digest, concatenate, digest, multiply_add, power_of, scramble, to_key
 from _crfc.table cimport Slot, Table, Vocabulary, find_all
 from _crfc.text.cells cimport Cells, Text, cell_at, digest_at
 
@@ -23,10 +20,6 @@ cdef enum:
     COMMON_LENGTHS = 48
     MEMO_BITS = 13
     MEMO_IDS = 1 << 15  # then it starts afresh; a larger one would leave the cache
-
-# The memo outlives a call, so one input must not be able to plant a collision for another.
-cdef uint64_t SECRET = int.from_bytes(os.urandom(8))
-cdef uint64_t OTHER_SECRET = int.from_bytes(os.urandom(8))
 
 
 cdef struct Macro:
@@ -69,11 +62,6 @@ cdef struct Cell:
 
 cdef Text text_of(bytes literal) noexcept:
     return Text(literal, len(literal))
-
-
-cdef inline uint64_t scramble(uint64_t a, uint64_t b) noexcept nogil:
-    a, b = a ^ SECRET, b ^ OTHER_SECRET
-    return a * b ^ multiply_high(a, b)
 
 
 cdef inline Cell cell_of(Digest text) noexcept nogil:
@@ -281,26 +269,30 @@ cdef class Extractor:
         cdef const int32_t* known = <int32_t*>memo.ids.data
         cdef const Template* templates = self.templates
         cdef const uint32_t* entries
-        cdef Py_ssize_t t, k, id, count = self.count, kept = found.ids.size // sizeof(int32_t)
+        cdef Py_ssize_t t, k, count = self.count, kept = found.ids.size // sizeof(int32_t)
+        cdef int32_t id
         for t in range(memo.count):
             entries = memo.entries + memo.tokens[t].row
             for k in range(count if memo.tokens[t].position >= self.first else 0):
                 ids[kept] = id = known[entries[templates[k].at] + templates[k].prefix]
-                kept += 1 + (id >> 31)
+                kept += <uint32_t>~id >> 31
             offsets[t] = kept
         found.ids.size = kept * sizeof(int32_t)
         return 0
 
     cdef int add_all(self, Attributes found, Memo memo, Vocabulary vocabulary,
                      Cells cells) except -1 nogil:
-        cdef Py_ssize_t t, k
+        cdef Py_ssize_t t, k, count
         cdef Token token
         cdef const Template* template
         cdef const Body* body
         cdef int32_t* id
+        cdef int32_t* ids
         for t in range(memo.count):
             token = memo.tokens[t]
-            for k in range(self.count if token.position >= self.first else 0):
+            count = self.count if token.position >= self.first else 0
+            ids = <int32_t*>grow(found.ids, count * sizeof(int32_t))
+            for k in range(count):
                 template = self.templates + k
                 id = (<int32_t*>memo.ids.data + memo.entries[template.at + token.row]
                       + template.prefix)
@@ -312,7 +304,7 @@ cdef class Extractor:
                         self.spell(template, cells, token.sequence, token.position,
                                    vocabulary.name_buffer)
                         vocabulary.end_name()
-                (<int32_t*>grow(found.ids, sizeof(int32_t)))[0] = id[0]
+                ids[k] = id[0]
             found.end_token()
         return 0
 

@@ -21,6 +21,7 @@ cdef class Cells:
     cdef readonly Buffer offsets  # int64: sequence s is tokens offsets[s] to offsets[s + 1]
     # Unless these are None, tokens share cells: row by row, the int64 k of each; and by k, Digests.
     cdef Buffer numbers, digests
+    cdef object lease  # on the buffers of shared cells, if they go on to serve others
     cdef readonly Py_ssize_t columns, tokens, sequences
 
     cdef int end_sequence(self) except -1 nogil

@@ -85,7 +85,7 @@ cdef class Cells:
         """The same tokens, cut into sequences at other int64 offsets."""
         cdef Cells other = Cells(self.columns)
         other.text, other.bounds, other.tokens = self.text, self.bounds, self.tokens
-        other.numbers, other.digests = self.numbers, self.digests
+        other.numbers, other.digests, other.lease = self.numbers, self.digests, self.lease
         other.offsets, other.sequences = Buffer.of(offsets), len(offsets) - 1
         return other
 
@@ -133,17 +133,26 @@ cdef class Cells:
         return strings, indices
 
 
-cdef inline int add_string(Cells cells, PyObject* string, Py_ssize_t position) except -1:
-    cdef Text text
-    text.data = as_utf8(string, &text.length)
-    if text.data == NULL:
-        PyErr_Clear()
-        if not isinstance(<object>string, str):
-            raise InputError(f"expected a string, found {type(<object>string).__name__} "
-                             f"{<object>string!r:.40}", cells.sequences, position)
-        _owner = utf8(<object>string, &text)
-        return add_cell(cells, text)
-    return add_cell(cells, text)
+cdef int add_strings(Cells cells, Text* texts, Py_ssize_t count, list owners) except -1:
+    """Add the rows of a sequence. Each Text points to a Python object to begin with."""
+    cdef Py_ssize_t k, size = 0, end = cells.text.size
+    cdef PyObject* string
+    for k in range(count):
+        string = <PyObject*>texts[k].data
+        texts[k].data = as_utf8(string, &texts[k].length)
+        if texts[k].data == NULL:
+            PyErr_Clear()
+            if not isinstance(<object>string, str):
+                raise InputError(f"expected a string, found {type(<object>string).__name__} "
+                                 f"{<object>string!r:.40}", cells.sequences, k // cells.columns)
+            owners.append(utf8(<object>string, texts + k))
+        size += texts[k].length
+    cdef char* out = cells.text.extend(size) - end
+    cdef int64_t* bounds = <int64_t*>cells.bounds.extend(count * sizeof(int64_t))
+    for k in range(count):
+        copy_text(out + end, texts[k])
+        bounds[k] = end = end + texts[k].length
+    return 0
 
 
 cdef void prefetch_rows(tuple sequences) noexcept:
@@ -168,7 +177,8 @@ def pack_rows(sequences, Py_ssize_t columns, bint exact):
     cdef Cells cells = Cells(columns)
     cdef Py_ssize_t position, width, c, first_width = 0
     cdef PyObject* row
-    cdef PyObject** strings
+    cdef const char* string
+    cdef Text* texts
     cdef Buffer scratch = new_buffer()
     cdef bint is_string
     cdef tuple every = tuple(sequences)
@@ -178,7 +188,7 @@ def pack_rows(sequences, Py_ssize_t columns, bint exact):
         # Unlike a list's, the items of a tuple can safely be borrowed.
         rows = tuple(as_list(sequence, "a list of tokens", cells.sequences, None))
         copies, scratch.size = [], 0
-        strings = <PyObject**>grow(scratch, (len(rows) * columns + 1) * sizeof(PyObject*))
+        texts = <Text*>grow(scratch, len(rows) * columns * sizeof(Text))
         for position in range(len(rows)):
             row = tuple_item(<PyObject*>rows, position)
             is_string = not is_tuple(row) and is_str(row)
@@ -194,11 +204,10 @@ def pack_rows(sequences, Py_ssize_t columns, bint exact):
                 raise InputError(f"expected {first_width} columns, found {width}",
                                  cells.sequences, position)
             for c in range(columns):
-                strings[position * columns + c] = row if is_string else tuple_item(row, c)
-                prefetch(<char*>strings[position * columns + c] + 32)  # amid what will be read
-        for position in range(len(rows)):
-            for c in range(columns):
-                add_string(cells, strings[position * columns + c], position)
+                string = <const char*>(row if is_string else tuple_item(row, c))
+                texts[position * columns + c].data = string
+                prefetch(string + 32)  # amid what will be read
+        add_strings(cells, texts, len(rows) * columns, copies)
         cells.tokens += len(rows)
         cells.end_sequence()
     return cells
