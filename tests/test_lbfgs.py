@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import crfc
+from crfc.training.objective import problem
 from support import EDGE_TEMPLATE, TEMPLATE, Reference, toy_data
 
 SHARED_IDS = "U%x[0,0]\nU%x[1,0]\nU%x[1,0]\nU:%x[0,0]/%x[-2,1]!\nU\nB\nB\nB2\n"
@@ -134,6 +135,22 @@ def test_the_warm_start_ends_training_only_near_the_optimum(template):
         )
         assert default.objective == pytest.approx(tight.objective, rel=1e-3)
     assert (default.stop_reason, default.history[-1].stage) == ("converged", "warm start")
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"pairs": "seen"}, {"algorithm": "iis"}, {"algorithm": "pa"}], ids=str
+)
+def test_edge_attributes_where_most_transitions_are_forbidden(options, monkeypatch):
+    sequences, _ = toy_data(12, longest=6, words=4)
+    entities = [["S-X"], ["B-X", "I-X", "E-X"], ["B-Y", "E-Y"], ["O"], ["B-Y", "I-Y", "E-Y"]]
+    labels = [[y for k in range(3) for y in entities[(n + k * k) % 5]] for n in range(12)]
+    sequences = [(rows * 9)[: len(row)] for rows, row in zip(sequences, labels, strict=True)]
+    options = {"template": EDGE_TEMPLATE, "constrain": True, "max_passes": 6} | options
+    listed = crfc.train(sequences, labels, **options).training
+    monkeypatch.setattr(problem, "listed_pairs", lambda *_: [])
+    whole = crfc.train(sequences, labels, **options).training
+    assert listed.objective == pytest.approx(whole.objective, rel=1e-4)
+    assert listed.objective < listed.history[0].objective
 
 
 def test_the_mask_in_training():

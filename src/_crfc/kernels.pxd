@@ -151,6 +151,8 @@ cdef struct Work:
     const float* residuals
     Py_ssize_t stride
     const uint8_t* is_wrong  # unless NULL, the rows of residuals that a mistake left other than 0
+    const int32_t* places  # unless NULL, each column's place in a row of residuals, or `stride`
+    float* spare  # with `places`: a padded row, and one more float
     float* scratch  # a padded row; for iterative scaling, one and a float per distinct total
 
 

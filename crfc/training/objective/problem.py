@@ -7,19 +7,19 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _crfc.kernels import Rule
 from _crfc.scores.decoding import Batch, Decoder
 from _crfc.scores.weights import SLACK
-from _crfc.training.blocks import Pattern
 from _crfc.training.objective import Index, Pass, Updater
+from _crfc.training.pairs import Pairs
 from _crfc.training.residuals import Examples, Output, Residuals
-from crfc._arrays import Floats, Ids, Offsets, ranges
+from crfc._arrays import Array, Floats, Ids, Offsets, ranges
 from crfc._parallel import Threads
 from crfc.errors import DataError
 from crfc.model.layer import constraints_of, make_decoder
-from crfc.model.rows import Rows
+from crfc.model.rows import Layout, Rows
+from crfc.schemes import Constraints
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.memory import require_memory
 from crfc.training.objective.parameters import Parameters, select_parameters
@@ -29,7 +29,6 @@ from crfc.training.settings import Settings
 
 # The calling thread looks for Ctrl-C after about this many multiplications.
 WORK_BETWEEN_SIGNALS = 3e8
-MANY_LABELS, SPARSE_DENSITY = 64, 0.7
 
 
 @dataclass(frozen=True)
@@ -88,32 +87,31 @@ class Problem:
         split = whole_vectors(state.layout.size + SLACK)
         self.size = split + whole_vectors(edge.layout.size + SLACK)
         self.sweeps = Sweeps(self.size, threads)
+        self._constraints = constraints_of(
+            data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
+        )
+        pairs = listed_pairs(edge.layout, constant, self._constraints)
+        width = len(pairs) or labels**2
         edge_starts = batches.batches if constant else batches.token_starts
         require_memory(
             settings, batches, edge_starts, labels, self.size, self.weight_count, threads.count
         )
 
-        # With one row of seen transitions, a chunk needs residuals for only those.
-        pairs = edge.layout.columns[: None if constant and edge.layout.rows == 1 else 0]
         by_state = Transposed.of(state.lists, batches.token_starts, threads)
         by_edge = Transposed.of(edge.lists, edge_starts, threads)
         self.state = Part(state, by_state, slice(0, split), labels, True)
-        self.edge = Part(edge, by_edge, slice(split, self.size), len(pairs) or labels**2, False)
+        self.edge = Part(edge, by_edge, slice(split, self.size), width, False)
         self.parts = (self.state, self.edge)
         self.batch = Batch(batches.offsets, state.lists, None if constant else edge.lists)
         measuring = settings.clip is not None or settings.algorithm in ("pa", "arow")
-        self._schedule = Schedule(batches, by_state, by_edge, (labels, self.edge.width), measuring)
+        self._schedule = Schedule(batches, by_state, by_edge, (labels, width), measuring)
         self._examples = Examples(
             self.batch,
             edge.lists,
             data.gold.ids[tokens],
             data.allowed(),
             data.weights[order],
-            pairs,
-            None if data.recipe.constrain else pattern_of(pairs, labels),
-        )
-        self._constraints = constraints_of(
-            data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
+            Pairs(pairs, labels, constant and not self._constraints) if len(pairs) else None,
         )
         if (
             data.recipe.constrain
@@ -203,10 +201,14 @@ class Problem:
         return matrix.reshape(self.labels, self.labels)
 
 
-def pattern_of(pairs: NDArray[np.uint32], labels: int) -> Pattern | None:
-    """If these transitions are few enough for that to be quicker than whole matrices."""
-    pattern = Pattern(pairs, labels) if len(pairs) and labels > MANY_LABELS else None
-    return pattern if pattern and pattern.density < SPARSE_DENSITY else None
+def listed_pairs(edge: Layout, constant: bool, constraints: Constraints | None) -> Array:
+    """The pairs of labels that need residuals, if that is far from all. Otherwise none."""
+    if constant:  # the one row of seen transitions then reads them in place
+        return edge.columns[: None if edge.rows == 1 else 0]
+    is_needed = np.bincount(edge.columns, minlength=edge.width) + edge.dense > 0
+    if constraints:
+        is_needed &= constraints.transitions.ravel()
+    return np.flatnonzero(is_needed & (is_needed.mean() < 0.5))
 
 
 def random_order(data: Dataset, seed: int) -> Offsets:

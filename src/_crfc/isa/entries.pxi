@@ -38,11 +38,16 @@ cdef inline Py_ssize_t sum_residuals(const Work* work, Py_ssize_t attribute, int
     # Wide rows are read a few at a time from end to end, which the hardware can prefetch.
     cdef int64_t step = WIDE_AT_ONCE if work.rows.width > WIDE else last - first
     cdef const float* so_far = NULL
+    cdef float* sums = work.spare if work.places else out
     while first < last:
         combine_listed(work.residuals, work.stride, work.entries.tokens, first,
-                       min(first + step, last), so_far, work.rows.width, out)
-        first, so_far = first + step, out
-    if attribute >= work.rows.dense:
+                       min(first + step, last), so_far, min(work.rows.width, work.stride), sums)
+        first, so_far = first + step, sums
+    if work.places:
+        sums[work.stride] = 0
+        for k in range(row.size):
+            out[k] = sums[work.places[row.columns[k] if row.columns else k]]
+    elif attribute >= work.rows.dense:
         for k in range(row.size):  # columns ascend, so this can be done in place
             out[k] = out[row.columns[k]]
     return row.size

@@ -139,11 +139,14 @@ cdef class Updater:
         self.arrays.append(array)
         return &array[0]
 
-    cdef double apply(self, Rows rows, const Task* task, float gain, float lateness,
-                      float* scratch) noexcept nogil:
+    cdef double apply(self, Rows rows, const int32_t* places, const Task* task, float gain,
+                      float lateness, float* scratch) noexcept nogil:
         cdef Update update = self.update
         cdef Work work = Work(rows, self.index.entries, task.first, task.last,
-                              &self.index.residuals[0], self.index.stride, NULL, scratch)
+                              &self.index.residuals[0], self.index.stride, NULL, places, scratch,
+                              scratch)
+        if places:
+            work.scratch += padded(self.index.stride + 1)
         if not task.is_edge:
             work.is_wrong = &self.index.is_wrong[0]
         update.gain, update.lateness = gain, lateness
@@ -213,7 +216,7 @@ cdef class Pass:
         cdef Worker worker = Worker(thread, -1, 0)
         cdef Workspace space = Workspace(self.residuals.examples, L, max(
             self.state.update.groups * (padded(L) + 1),
-            self.edge.update.groups * (padded(L * L) + 1)))
+            self.edge.update.groups * (padded(L * L) + 1) + padded(L * L + 1)))
         cdef int64_t first = 0
         cdef unsigned mode = flush_denormals()
         try:
@@ -287,11 +290,15 @@ cdef class Pass:
             if loss == 0:
                 return 0
             gain, lateness = min(loss / (squared_norm + update.softness), update.rate), task.step
-        if task.is_edge:
-            if update.rule != ACCUMULATE and self.residuals.examples.batch.edge is None:
-                atomic_add(&self.edge_updates, 1)
-            return self.edge.apply(self.residuals.edge_rows, task, gain, lateness, scratch)
-        return self.state.apply(self.residuals.decoder.state.rows, task, gain, lateness, scratch)
+        if not task.is_edge:
+            return self.state.apply(self.residuals.decoder.state.rows, NULL, task, gain, lateness,
+                                    scratch)
+        cdef const int32_t* places = NULL
+        if self.residuals.examples.batch.edge is None:
+            atomic_add(&self.edge_updates, update.rule != ACCUMULATE)
+        elif self.residuals.examples.pairs is not None:
+            places = &self.residuals.examples.pairs.places[0]
+        return self.edge.apply(self.residuals.edge_rows, places, task, gain, lateness, scratch)
 
     cdef double loss_of_batch(self, Py_ssize_t k) noexcept nogil:
         """Of the batch whose last task of residuals is k."""

@@ -1,11 +1,11 @@
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t
 
 from _crfc.buffer cimport Buffer
-from _crfc.kernels cimport Lists, Rows
+from _crfc.kernels cimport Chain, Lists, Rows
 from _crfc.scores.decoding cimport Batch, Decoder
 from _crfc.scores.lattice cimport Lattice, Matrix
-from _crfc.training.blocks cimport Pattern, SparseMatrix
+from _crfc.training.pairs cimport Pairs, SparseMatrix
 
 
 cpdef enum Output:
@@ -25,9 +25,7 @@ cdef class Examples:
     cdef const int32_t[::1] gold
     cdef const float[:, ::1] allowed
     cdef const float[::1] weights
-    cdef const uint32_t[::1] pairs
-    cdef Py_ssize_t listed  # how many of those
-    cdef Pattern pattern
+    cdef Pairs pairs
     cdef object keep_alive
 
 
@@ -66,4 +64,7 @@ cdef class Residuals:
                             float* state, float* edge) except? -1 nogil
     cdef double of_best_path(self, Lattice lattice, Matrix matrix, Py_ssize_t sequence,
                              float* state, float* edge, uint8_t* is_wrong) except? -1 nogil
+    cdef double infer(self, Lattice lattice, float weight, float* edge) except? 1e300 nogil
+    cdef void add_path(self, const Chain* chain, const int32_t* path, float weight, float* state,
+                       float* edge) noexcept nogil
     cdef bint restrict(self, Lattice lattice, const int32_t* gold) noexcept nogil

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from _crfc.features.attributes import Attributes
 from _crfc.scores.decoding import Batch, Decoder
-from _crfc.training.blocks import Pattern
+from _crfc.training.pairs import Pairs
 
 class Output(IntEnum):
     LOSS = 0
@@ -24,8 +24,7 @@ class Examples:
         gold: NDArray[np.int32],
         allowed: NDArray[np.float32],
         weights: NDArray[np.float32],
-        pairs: NDArray[np.uint32],
-        pattern: Pattern | None,
+        pairs: Pairs | None,
     ) -> None: ...
 
 class Residuals:

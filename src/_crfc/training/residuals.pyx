@@ -13,7 +13,7 @@ from _crfc.features.attributes cimport Attributes
 from _crfc.kernels cimport Chain, Distance, Kernels, Lists, active
 from _crfc.scores.decoding cimport Batch, Decoder
 from _crfc.scores.lattice cimport Lattice, Matrix, add_row
-from _crfc.training.blocks cimport Pattern, SparseMatrix
+from _crfc.training.pairs cimport Pairs, SparseMatrix
 
 cdef const Kernels* kernels = active()
 
@@ -24,14 +24,13 @@ cdef class Examples:
 
     A negative gold label -1 - k stands for the set that row k of `allowed` leaves at 0, not -inf.
     Without edge attributes in the batch, the first list of `constant_edges` fires everywhere.
-    If that is one row, `pairs` may list its columns, and edge residuals then have only those.
+    Edge residuals are kept only for `pairs`, if given. Constant edges must then be one row of them.
     """
 
     def __init__(self, Batch batch not None, Attributes constant_edges, gold, allowed, weights,
-                 pairs, Pattern pattern):
+                 Pairs pairs):
         self.batch, self.gold, self.allowed, self.weights = batch, gold, allowed, weights
-        self.pairs, self.listed, self.pattern = pairs, len(pairs), pattern
-        self.keep_alive = constant_edges
+        self.pairs, self.keep_alive = pairs, constant_edges
         if batch.edge is None:
             self.constant_edges = constant_edges.lists_from(0)
 
@@ -44,23 +43,14 @@ cdef class Workspace:
         self.lattice, self.memory = Lattice(labels, True), Buffer()
         self.matrix = self.whole = Matrix(labels)
         self.scratch = <float*>self.memory.extend(size * sizeof(float))
-        if examples.pattern is not None:
-            self.sparse = SparseMatrix(examples.pattern, labels)
+        if examples.pairs is not None and examples.pairs.has_blocks:
+            self.sparse = SparseMatrix(examples.pairs, labels)
 
 
 cdef void take_magnitudes(float* values, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(size):
         values[i] = fabsf(values[i])
-
-
-cdef void add_path(const Chain* chain, const int32_t* path, float weight, float* state,
-                   float* edge) noexcept nogil:
-    cdef Py_ssize_t t, L = chain.labels, edge_step = L * L if chain.transitions.step else 0
-    for t in range(chain.length):
-        state[t * chain.stride + path[t]] += weight
-        if t:
-            edge[t * edge_step + path[t - 1] * L + path[t]] += weight
 
 
 cdef inline void find_best_path(Chain* chain, int32_t* path) noexcept nogil:
@@ -77,8 +67,8 @@ cdef class Residuals:
         self.examples, self.decoder, self.output = examples, decoder, output
         self.norms, self.damping, self.margin_power = norms, damping, margin_power
         self.edge_rows = decoder.edge.rows
-        if examples.listed:
-            self.edge_rows.width, self.edge_rows.dense = examples.listed, 1
+        if examples.pairs is not None and examples.batch.edge is None:
+            self.edge_rows.width, self.edge_rows.dense = examples.pairs.count, 1
 
     cdef int load_transitions(self, Workspace space) except -1 nogil:
         """Bring the matrix up to date with the weights of the constant edge attributes."""
@@ -104,22 +94,24 @@ cdef class Residuals:
                       double* totals) except -1 nogil:
         """Write the output for sequences first to last, and set totals to (loss, divergence).
 
-        Each token has a padded row of state residuals. There is an L x L matrix of edge
-        residuals for each token too, or one for the chunk if the edge attributes are constant.
+        Each token has a padded row of state residuals. There is a row of edge residuals for each
+        token too, or one for the chunk if the edge attributes are constant.
         """
         cdef const Chain* chain = &space.lattice.chain
         cdef Py_ssize_t L = chain.labels, S = chain.stride, s, t, T, k
         cdef Py_ssize_t start = self.examples.batch.starts[first]
         cdef Py_ssize_t tokens = self.examples.batch.starts[last] - start
-        cdef Py_ssize_t edge_step = 0 if self.examples.batch.edge is None else L * L
-        cdef Py_ssize_t listed = self.examples.listed
-        cdef Py_ssize_t edge_size = listed or max(tokens * edge_step, L * L)
+        cdef Py_ssize_t width = L * L if self.examples.pairs is None else self.examples.pairs.count
+        cdef Py_ssize_t edge_step = 0 if self.examples.batch.edge is None else width
+        cdef Py_ssize_t edge_size = max(tokens * edge_step, width)
+        # The kernels add a chunk's pairs to a whole matrix, from which the listed ones are taken.
+        cdef Py_ssize_t listed = 0 if self.examples.pairs is None or edge_step else width
         cdef float* edge = space.scratch if listed else target.edge
         cdef double share, loss = 0, divergence = 0, moved = 0, movement = 0
         cdef Distance distance
         memset(edge, 0, (0 if listed else edge_size) * sizeof(float))
         for k in range(listed):
-            edge[self.examples.pairs[k]] = 0
+            edge[self.examples.pairs.columns[k]] = 0
         for s in range(first, last):
             t = self.examples.batch.starts[s] - start
             if self.output == MISTAKES:
@@ -145,7 +137,7 @@ cdef class Residuals:
             moved += share * distance.movement
             movement += distance.movement
         for k in range(listed):
-            target.edge[k] = edge[self.examples.pairs[k]]
+            target.edge[k] = edge[self.examples.pairs.columns[k]]
         if self.output == DUAL_STEP and edge_step == 0:
             kernels.blend(target.edge, 0, target.stored_edge, edge_size, 1,
                           <float>((moved + 1e-30) / (movement + 1e-30)))
@@ -166,19 +158,19 @@ cdef class Residuals:
         cdef double observed, log_z
         if self.restrict(lattice, gold):
             # Partly labelled: what is "observed" is the expectation over the allowed paths.
-            observed = lattice.infer(-weight, edge)
+            observed = self.infer(lattice, -weight, edge)
             memcpy(state, marginal, T * S * sizeof(float))
             self.decoder.fill(lattice, self.examples.batch, sequence, matrix)
-            log_z = lattice.infer(weight, edge)
+            log_z = self.infer(lattice, weight, edge)
             for j in range(T * S):
                 state[j] = weight * (marginal[j] - state[j])
             return weight * (log_z - observed)
         cdef float expected_weight = 0 if self.output == OBSERVED else weight
         cdef float observed_weight = 0 if self.output == EXPECTED else weight
-        log_z = lattice.infer(expected_weight, NULL if self.output == LOSS else edge)
+        log_z = self.infer(lattice, expected_weight, edge)
         for j in range(T * S):
             state[j] = expected_weight * marginal[j]
-        add_path(&lattice.chain, gold, -observed_weight, state, edge)
+        self.add_path(&lattice.chain, gold, -observed_weight, state, edge)
         return -weight * lattice.log_probability(gold, log_z)
 
     cdef double of_best_path(self, Lattice lattice, Matrix matrix, Py_ssize_t sequence,
@@ -204,11 +196,35 @@ cdef class Residuals:
             wrong += is_wrong[t]
         if wrong == 0:
             return 0
-        add_path(&lattice.chain, best, weight, state, edge)
-        add_path(&lattice.chain, gold, -weight, state, edge)
+        self.add_path(&lattice.chain, best, weight, state, edge)
+        self.add_path(&lattice.chain, gold, -weight, state, edge)
         if self.margin_power < 0:
             return weight * <double>wrong / T
         return weight * (max(lead - lattice.path_score(gold), 0) + pow(wrong, self.margin_power))
+
+    cdef double infer(self, Lattice lattice, float weight, float* edge) except? 1e300 nogil:
+        """`Lattice.infer`, for only the pairs that are needed."""
+        if self.output == LOSS:
+            return lattice.infer(weight, NULL)
+        if self.examples.pairs is None or lattice.chain.transitions.step == 0:
+            return lattice.infer(weight, edge)
+        cdef double log_z = lattice.infer(weight, NULL)
+        self.examples.pairs.add_marginals(lattice, weight, edge)
+        return log_z
+
+    cdef void add_path(self, const Chain* chain, const int32_t* path, float weight, float* state,
+                       float* edge) noexcept nogil:
+        cdef Py_ssize_t t, pair, L = chain.labels
+        for t in range(chain.length):
+            state[t * chain.stride + path[t]] += weight
+        for t in range(1, chain.length):
+            pair = path[t - 1] * L + path[t]
+            if chain.transitions.step == 0:
+                edge[pair] += weight
+            elif self.examples.pairs is None:
+                edge[t * L * L + pair] += weight
+            elif self.examples.pairs.places[pair] < self.examples.pairs.count:
+                edge[t * self.examples.pairs.count + self.examples.pairs.places[pair]] += weight
 
     cdef bint restrict(self, Lattice lattice, const int32_t* gold) noexcept nogil:
         """Say whether some labels are partial, and if so rule out the paths that do not fit."""
