@@ -74,6 +74,8 @@ def compile_sources(sources: Iterable[Source]) -> Deriver:
 def own_markers(columns: Mapping[Source, int]) -> dict[int, list[bytes]]:
     """For the extractor: what stands beyond the sequence in the columns that follow Wapiti."""
     sources = [source for source in columns if source.has_wapiti_markers]
+    if not sources:
+        return {}
     deriver = compile_sources(source._replace(column=0) for source in sources)
     rows = deriver.derive(pack_strings(WAPITI_MARKERS)).rows(0)
     return {columns[source]: [utf8(row[k]) for row in rows] for k, source in enumerate(sources)}

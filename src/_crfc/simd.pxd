@@ -12,6 +12,7 @@ cdef extern from "simd.h" nogil:
 
     vec v_load(const float* source)
     void v_store(float* target, vec v)
+    vec v_load_low(const float* source)  # the upper half of the lanes may load as zero
     # Touch only the first `count` <= LANES floats; the other lanes load as zero.
     vec v_load_first(const float* source, int count)
     void v_store_first(float* target, vec v, int count)

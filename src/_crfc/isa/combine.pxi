@@ -5,10 +5,22 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from _crfc.kernels cimport Lists
-from _crfc.simd cimport LANES, v_add, v_fma, v_load, v_max, v_splat, v_store, v_sub, vec
+from _crfc.simd cimport (
+    LANES,
+    prefetch,
+    v_add,
+    v_fma,
+    v_load,
+    v_load_low,
+    v_max,
+    v_splat,
+    v_store,
+    v_sub,
+    vec,
+)
 
 
-# Callers pass constants for `how`, `listed` and `vectors`. Only inlining turns those
+# Callers pass constants for `how`, `vectors` and the flags of Terms. Only inlining turns those
 # into separate, branch-free loops, so it is not left to the compiler's judgement.
 cdef extern from *:
     """
@@ -19,6 +31,11 @@ cdef extern from *:
     #define CYTHON_INLINE inline __attribute__((always_inline))
     #endif
     """
+
+
+cdef enum:
+    CACHE_LINE = 16  # floats
+    ROWS_AHEAD = 160  # enough loads in flight to hide a trip to memory
 
 
 cdef enum How:
@@ -36,6 +53,9 @@ cdef struct Terms:
     Py_ssize_t coefficient_step
     Py_ssize_t count
     const float* initial  # a row to start from, or NULL
+    bint prefetches  # with each listed row, the one that is listed `ahead` places later
+    Py_ssize_t ahead
+    bint is_narrow  # the last vector of a row is at most half full, which often saves a cache line
 
 
 cdef inline void combine_term(How how, Terms terms, Py_ssize_t k, vec* totals,
@@ -43,14 +63,21 @@ cdef inline void combine_term(How how, Terms terms, Py_ssize_t k, vec* totals,
     cdef const float* row = terms.rows + terms.stride * (terms.ids[k] if terms.listed else k)
     cdef vec coefficient = v_splat(
         1 if how == SUM else terms.coefficients[k * terms.coefficient_step])
-    cdef int v
+    cdef const float* later
+    cdef vec term
+    cdef int v, size = vectors * LANES - terms.is_narrow * LANES // 2
+    if terms.prefetches:
+        later = terms.rows + terms.stride * terms.ids[k + terms.ahead]
+        for v in range((size + CACHE_LINE - 1) // CACHE_LINE + 1):
+            prefetch(later + min(v * CACHE_LINE, size - 1))
     for v in range(vectors):
+        term = v_load(row + v * LANES) if (v + 1) * LANES <= size else v_load_low(row + v * LANES)
         if how == SUM:
-            totals[v] = v_add(totals[v], v_load(row + v * LANES))
+            totals[v] = v_add(totals[v], term)
         elif how == SUM_PRODUCT:
-            totals[v] = v_fma(coefficient, v_load(row + v * LANES), totals[v])
+            totals[v] = v_fma(coefficient, term, totals[v])
         else:  # the same sum, but on the multipliers, while the adders take the maximum
-            totals[v] = v_max(totals[v], v_fma(coefficient, v_splat(1), v_load(row + v * LANES)))
+            totals[v] = v_max(totals[v], v_fma(coefficient, v_splat(1), term))
 
 
 cdef inline void combine_strip(How how, Terms terms, Py_ssize_t column, int vectors,
@@ -82,8 +109,10 @@ cdef inline void combine_strip(How how, Terms terms, Py_ssize_t column, int vect
 cdef inline void combine(How how, Terms terms, Py_ssize_t width, float* out) noexcept nogil:
     """Combine the rows into `out`. Reads and writes `width` rounded up to whole vectors."""
     cdef Py_ssize_t column = 0
+    cdef Terms whole = terms
+    whole.is_narrow = False
     while width - column > 3 * LANES:
-        combine_strip(how, terms, column, 4, out)
+        combine_strip(how, whole, column, 4, out)
         column += 4 * LANES
     if width - column > 2 * LANES:
         combine_strip(how, terms, column, 3, out)
@@ -94,10 +123,11 @@ cdef inline void combine(How how, Terms terms, Py_ssize_t width, float* out) noe
 
 
 cdef inline void combine_listed(const float* rows, Py_ssize_t stride, Lists lists, int64_t first,
-                                int64_t last, const float* initial, Py_ssize_t width,
-                                float* out) noexcept nogil:
+                                int64_t last, const float* initial, Py_ssize_t width, float* out,
+                                bint prefetches=False, bint is_narrow=False) noexcept nogil:
     """out = initial + the sum of values[k] * rows[ids[k]] for first <= k < last."""
-    cdef Terms terms = Terms(rows, stride, True, lists.ids + first, NULL, 1, last - first, initial)
+    cdef Terms terms = Terms(rows, stride, True, lists.ids + first, NULL, 1, last - first, initial,
+                             prefetches, min(ROWS_AHEAD, lists.size - last), is_narrow)
     if lists.values == NULL:
         combine(SUM, terms, width, out)
     else:
@@ -107,7 +137,8 @@ cdef inline void combine_listed(const float* rows, Py_ssize_t stride, Lists list
 
 cdef inline Terms matrix_rows(const float* matrix, Py_ssize_t stride, const float* coefficients,
                               Py_ssize_t coefficient_step, Py_ssize_t count) noexcept nogil:
-    return Terms(matrix, stride, False, NULL, coefficients, coefficient_step, count, NULL)
+    return Terms(matrix, stride, False, NULL, coefficients, coefficient_step, count, NULL,
+                 False, 0, False)
 
 
 cdef inline vec magnitude(vec x) noexcept nogil:

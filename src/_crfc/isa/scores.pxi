@@ -7,8 +7,6 @@ from _crfc.kernels cimport Lists, Rows
 from _crfc.simd cimport LANES, prefetch
 
 cdef enum:
-    ROWS_AHEAD = 160  # enough loads in flight to hide a trip to memory
-    CACHE_LINE = 16  # floats
     CACHED = 1 << 18  # floats that are taken to stay near the core
     SORTED_AT_ONCE = 512
     ROUNDS = 4
@@ -141,13 +139,16 @@ cdef void score_rows(const Rows* rows, const Lists* lists, Py_ssize_t count, con
     if rows.offsets or rows.quantised.offsets:
         score_mixed(rows[0], lists[0], count, base, out, stride)
         return
-    cdef int64_t first, last, fetched = lists.offsets[0] + ROWS_AHEAD if lists.offsets[0] else 0
     cdef Py_ssize_t t, width = rows.width
     cdef const float* weights = rows.weights
-    cdef const int32_t* ids = lists.ids
-    for t in range(count):
-        first, last = lists.offsets[t], lists.offsets[t + 1]
-        while fetched < min(last + ROWS_AHEAD, lists.size):
-            prefetch_floats(weights + ids[fetched] * width, vectors_in(width) * LANES)
-            fetched += 1
-        combine_listed(weights, width, lists[0], first, last, base, width, out + t * stride)
+    cdef const int64_t* offsets = lists.offsets
+    for t in range(0 if offsets[0] else min(ROWS_AHEAD, lists.size)):
+        prefetch_floats(weights + lists.ids[t] * width, width)
+    if LANES == CACHE_LINE and 0 < width % LANES <= LANES // 2:
+        for t in range(count):
+            combine_listed(weights, width, lists[0], offsets[t], offsets[t + 1], base, width,
+                           out + t * stride, True, True)
+    else:
+        for t in range(count):
+            combine_listed(weights, width, lists[0], offsets[t], offsets[t + 1], base, width,
+                           out + t * stride, True, False)

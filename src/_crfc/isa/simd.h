@@ -21,6 +21,8 @@ typedef __m512 vec;
 #define FIRST(n) ((__mmask16)((1u << (n)) - 1))
 #define v_load_first(p, n) _mm512_maskz_loadu_ps(FIRST(n), p)
 #define v_store_first(p, v, n) _mm512_mask_storeu_ps(p, FIRST(n), v)
+#define v_load_low(p) _mm512_castpd_ps( \
+    _mm512_insertf64x4(_mm512_setzero_pd(), _mm256_loadu_pd((const double *)(p)), 0))
 #define v_fma _mm512_fmadd_ps
 #define v_sum _mm512_reduce_add_ps
 #define v_largest _mm512_reduce_max_ps
@@ -137,6 +139,10 @@ typedef union { float number; uint32_t bits; } lane;
 #define v_sqrt X86(sqrt)
 #define v_max X86(max)
 #define v_min X86(min)
+#endif
+
+#ifndef v_load_low
+#define v_load_low v_load
 #endif
 
 #ifdef FOLD
