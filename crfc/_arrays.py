@@ -26,7 +26,9 @@ def ranges(starts: Array, lengths: Array) -> Offsets:
 
 
 def distinct(values: Offsets) -> Offsets:
-    """np.unique of numbers >= 0 by sorting in place, which is quicker than its hashing."""
+    """np.unique by sorting in place, which is quicker than its hashing."""
     values.sort()
-    result: Offsets = values[np.diff(values, prepend=-1) != 0]
+    is_first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    result: Offsets = values[is_first]
     return result

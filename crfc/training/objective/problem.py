@@ -154,7 +154,7 @@ class Problem:
 
     def run(
         self,
-        weights: Floats,
+        decoder: Decoder,
         updaters: list[Updater],
         output: Output = Output.GRADIENT,
         *,
@@ -162,7 +162,7 @@ class Problem:
         **more: Any,
     ) -> tuple[float, float]:
         """Make one pass, in an order of its own for each epoch. Returns (loss, divergence)."""
-        residuals = Residuals(self._examples, self.decoder(weights), output, **more)
+        residuals = Residuals(self._examples, decoder, output, **more)
         if output == Output.LOSS:
             tasks = self._schedule.residual_tasks()
         else:
@@ -178,7 +178,7 @@ class Problem:
     def loss(self, weights: Floats) -> float:
         """The negative log-likelihood."""
         idle = [part.updater(Rule.ACCUMULATE, weights[:0]) for part in self.parts]
-        return self.run(weights, idle, Output.LOSS)[0]
+        return self.run(self.decoder(weights), idle, Output.LOSS)[0]
 
     def accumulate(self, weights: Floats, sums: Floats, output: Output = Output.GRADIENT) -> float:
         """Return the loss, and add its gradient, or another output, to `sums`.
@@ -187,7 +187,7 @@ class Problem:
         """
         squared = output == Output.MAGNITUDE
         updaters = [part.updater(Rule.ACCUMULATE, sums, squared=squared) for part in self.parts]
-        return self.run(weights, updaters, output)[0]
+        return self.run(self.decoder(weights), updaters, output)[0]
 
     def constant_rows(self) -> Ids:
         """The edge rows that fire at every position, as often as they do."""

@@ -22,6 +22,7 @@ their target. The divergence is an estimate, so the gap must fall to half of the
 import math
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,8 @@ MAX_STORED_EDGES = 1 << 29  # floats; beyond this, L-BFGS starts cold
 # These were chosen on chunking, NER, POS and segmentation. They affect only the speed.
 PACE_POWER = -0.75
 WINDOW = 100  # tokens
-LEAST_EDGE_PACE = 0.01
+LEAST_EDGE_PACE = (0.01, 0.06)  # the more labels, the rarer each transition, and the quicker
+MANY_LABELS = (40, 240)
 FIRM_L2, FIRM_L2_PER_L1 = 0.5, 1.5
 FIRST_PULL, PULL_DECAY = 4, 0.7
 BACK_OFF, CROWDING = 1.3, 1.6
@@ -47,17 +49,19 @@ BACK_OFF, CROWDING = 1.3, 1.6
 FIRST_DAMPING = {1: 16, 2: 4, 3: 2}
 
 
-def pace_of(part: Part, batches: int, crowding: float) -> Floats:
+def pace_of(problem: Problem, part: Part, crowding: float) -> Floats:
     """The share of its target's move that each row takes at once."""
-    load = part.parameters.energy * np.float32(crowding / (2 * batches))
+    load = part.parameters.energy * np.float32(crowding / (2 * len(problem.batches)))
     pace: Floats = (1 + load) ** np.float32(PACE_POWER)
-    return pace if part.is_state else np.maximum(pace, np.float32(LEAST_EDGE_PACE / crowding))
+    least = np.interp(problem.labels, MANY_LABELS, LEAST_EDGE_PACE)
+    return pace if part.is_state else np.maximum(pace, np.float32(least / crowding))
 
 
 class Dual:
     """The stored residuals, and `sums`: minus their totals by attribute, plus the pull."""
 
-    def __init__(self, problem: Problem, penalty: Penalty) -> None:
+    def __init__(self, problem: Problem, penalty: Penalty, weights: Floats) -> None:
+        self.weights, self._decoder = weights, problem.decoder(weights)
         self.problem, self.penalty, self.strength = problem, penalty, firm_strength(penalty)
         self.sums, self.pull = problem.zeros(), problem.zeros()
         self.stored = [np.zeros(stored_size(part), np.float32) for part in problem.parts]
@@ -77,12 +81,11 @@ class Dual:
     def slow_down(self, factor: float) -> None:
         """Frequent attributes that fire together overshoot as if each were more frequent."""
         self.crowding *= factor
-        batches = len(self.problem.batches)
-        self.paces = [pace_of(part, batches, self.crowding) for part in self.problem.parts]
+        self.paces = [pace_of(self.problem, part, self.crowding) for part in self.problem.parts]
         self._make_updaters()
 
-    def recentre(self, centre: Floats, strength: float) -> None:
-        """Make the L2 penalty up to `strength` with a pull towards `centre`."""
+    def recentre(self, strength: float) -> None:
+        """Make the L2 penalty up to `strength` with a pull towards the present weights."""
 
         def move(sums: Floats, pull: Floats, centre: Floats, unit_ridge: Floats) -> None:
             sums -= pull
@@ -91,7 +94,7 @@ class Dual:
             sums += pull
 
         if max(strength, self.strength) > self.penalty.l2:
-            self.problem.sweeps.in_cache(move, self.sums, self.pull, centre, self.unit_ridge)
+            self.problem.sweeps.in_cache(move, self.sums, self.pull, self.weights, self.unit_ridge)
         if strength != self.strength:
             self.strength = strength
             self._make_updaters()
@@ -109,31 +112,28 @@ class Dual:
             for part, pace, stored in zip(self.problem.parts, self.paces, self.stored, strict=True)
         ]
 
-    def epoch(self, weights: Floats, number: int, damping: float) -> tuple[float, float]:
+    def epoch(self, number: int, damping: float) -> tuple[float, float]:
         """Returns the objective, and the divergence in the problem with the pull added."""
-        loss, divergence = self.problem.run(
-            weights,
-            self._updaters,
-            Output.DUAL_STEP,
-            epoch=number,
-            norms=self.norms,
-            damping=damping / self.strength,
-        )
-        return loss + self.penalty(weights), divergence / 2
+        return self._run(Output.DUAL_STEP, epoch=number, damping=damping / self.strength)
 
-    def lag(self, weights: Floats) -> float:
+    def measure(self) -> tuple[float, float]:
+        """The same, but exact, because nothing moves."""
+        return self._run(Output.LOSS)
+
+    def _run(self, output: Output, **more: Any) -> tuple[float, float]:
+        loss, divergence = self.problem.run(
+            self._decoder, self._updaters, output, norms=self.norms, **more
+        )
+        return loss + self.penalty(self.weights), divergence / 2
+
+    def lag(self) -> float:
         """The penalty on the distance from the weights to their target."""
 
         def twice(weights: Floats, sums: Floats, ridge: Floats) -> float:
             distance = weights - sums / ridge
             return float(np.einsum("i,i", distance * ridge, distance))
 
-        return self.problem.sweeps.in_cache(twice, weights, self.sums, self.penalty.ridge) / 2
-
-    def measure(self, weights: Floats) -> tuple[float, float]:
-        """The same as `epoch`, but nothing moves."""
-        loss, divergence = self.problem.run(weights, self._updaters, Output.LOSS, norms=self.norms)
-        return loss + self.penalty(weights), divergence / 2
+        return self.problem.sweeps.in_cache(twice, self.weights, self.sums, self.penalty.ridge) / 2
 
 
 def windows_of(offsets: Offsets) -> Offsets:
@@ -157,7 +157,7 @@ def warm_start(
     """Bring `weights` near the optimum in place, for as long as that goes quickly."""
     if stored_size(problem.edge) > MAX_STORED_EDGES:
         return
-    dual = Dual(problem, penalty)
+    dual = Dual(problem, penalty, weights)
     firm = dual.strength
     # Given weights are held by a strong pull at first, while the stored residuals catch up.
     following = bool(weights.any())
@@ -165,9 +165,9 @@ def warm_start(
     objective, damping, gaps = math.inf, 1.0, [math.inf]
     for epoch in range(1, MAX_EPOCHS if penalty.l1 or penalty.l2 else UNPENALISED_EPOCHS):
         if following:
-            dual.recentre(weights, firm + extra)
+            dual.recentre(firm + extra)
         previous = objective
-        objective, gap = dual.epoch(weights, epoch, damping * FIRST_DAMPING.get(epoch, 1))
+        objective, gap = dual.epoch(epoch, damping * FIRST_DAMPING.get(epoch, 1))
         if not math.isfinite(objective):
             weights[:] = 0
             return
@@ -189,8 +189,8 @@ def warm_start(
         # With L1, only L-BFGS leaves exact zeros. With partial labels, the dual is no bound.
         may_finish = not (is_pulled or penalty.l1 or problem.data.gold.choices)
         allowed = tolerance * objective / 2
-        if may_finish and gap < 2 * allowed and gap + (lag := dual.lag(weights)) < 2 * allowed:
-            exact, gap = dual.measure(weights)
+        if may_finish and gap < 2 * allowed and gap + (lag := dual.lag()) < 2 * allowed:
+            exact, gap = dual.measure()
             reason = "converged" if gap + lag < allowed else None
             yield Progress("warm start", weights, exact, gap + lag, reason)
         if stalled or remaining < allowed / (8 if may_finish else 1):

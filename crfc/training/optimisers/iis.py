@@ -79,7 +79,7 @@ class Scaling:
         ]
 
     def evaluate(self, weights: Floats) -> float:
-        loss, _ = self.problem.run(weights, self._updaters, Output.EXPECTED)
+        loss, _ = self.problem.run(self.problem.decoder(weights), self._updaters, Output.EXPECTED)
         return loss + self.penalty(weights)
 
 

@@ -35,6 +35,7 @@ def train_sgd(
         for part in problem.parts
     ]
     checked, exact, gap = 0, math.inf, math.inf
+    decoder = problem.decoder(weights)
     for epoch in count():
         rate = settings.rate * settings.decay ** (epoch // settings.decay_every)
         updaters = [
@@ -43,7 +44,7 @@ def train_sgd(
             )
             for part, rows in zip(problem.parts, per_row, strict=True)
         ]
-        loss, _ = problem.run(weights, updaters, epoch=epoch)
+        loss, _ = problem.run(decoder, updaters, epoch=epoch)
         if moments is not None:
             steps = (epoch + 1) * len(problem.batches)
             take_average(weights, moments, steps * (steps + 1), penalty.l1, average)
@@ -95,8 +96,9 @@ def train_on_mistakes(
         )
         for part in problem.parts
     ]
+    decoder = problem.decoder(weights)
     for epoch in count():
-        loss = problem.run(weights, updaters, Output.MISTAKES, epoch=epoch, margin_power=power)[0]
+        loss = problem.run(decoder, updaters, Output.MISTAKES, epoch=epoch, margin_power=power)[0]
         if moments is not None:
             take_average(weights, moments, (epoch + 1) * len(problem.batches), 0, average)
         is_done = loss < tolerance * len(problem.order) or not (loss or averaging)
