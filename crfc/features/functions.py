@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from _crfc.features.functions import WAPITI_MARKERS, Deriver, Function
+from _crfc.features.derive import Deriver
+from _crfc.features.functions import WAPITI_MARKERS, Function
 from _crfc.features.regex import Regex
 from _crfc.hashing import key_of
 from _crfc.table import Table

@@ -1,9 +1,7 @@
-"""Expands templates to attribute ids by composing digests, without the GIL.
+"""Each token's attribute ids by its templates, without the GIL.
 
-A template is a literal prefix and a body: cells, each followed by literal text. Templates such as
-U1:%x[-1,0]/%x[0,0] and U2:%x[0,0]/%x[1,0] have the same body one row apart. Where a body has
-cells that it has not had lately, it is hashed and looked up with each of its prefixes. Those ids
-are an entry of the `Memo`, from which each template then takes its own.
+Where a body has cells that it has not had lately, it is hashed and looked up with each of its
+prefixes. Those ids are an entry of a `Memo`, from which each template then takes its own.
 """
 
 cimport cython
@@ -11,61 +9,28 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from _crfc.buffer cimport Buffer, grow, new_buffer
 from _crfc.features.attributes cimport Attributes
-from _crfc.hashing cimport Digest, concatenate, digest, multiply_add, power_of, scramble, to_key
+from _crfc.features.templates cimport (
+    ROWS_AT_ONCE,
+    Body,
+    Cell,
+    Template,
+    Templates,
+    hash_body,
+    key_of,
+)
+from _crfc.hashing cimport Digest, scramble
 from _crfc.table cimport Slot, Table, Vocabulary, find_all
-from _crfc.text.cells cimport Cells, Text, cell_at, digest_at
+from _crfc.text.cells cimport Cells
 
 cdef enum:
-    ROWS_AT_ONCE = 256  # so that many look-ups wait for memory together
-    COMMON_LENGTHS = 48
     MEMO_BITS = 13
     MEMO_IDS = 1 << 15  # then it starts afresh; a larger one would leave the cache
-
-
-cdef struct Macro:
-    Py_ssize_t row  # from the body's first macro
-    Py_ssize_t slot  # the column's place among those in use
-    Py_ssize_t at  # both, as a place in the memo's cells
-    uint64_t multiplier
-    Text suffix
-    Digest suffix_digest
-
-
-cdef struct Prefix:
-    Text text
-    uint64_t shifted[COMMON_LENGTHS]  # hash(text) * BASE^length
-
-
-cdef struct Body:
-    const Macro* macros
-    const Prefix* prefixes
-    Py_ssize_t count, prefix_count
-    Py_ssize_t lowest, highest  # of the rows at which templates start it
-
-
-cdef struct Template:
-    Py_ssize_t body, row
-    Py_ssize_t at  # both, as a place in the memo's entries
-    uint32_t prefix
 
 
 # A token in hand: its row in the memo, and its position in the tokens sequence[0] to sequence[1].
 cdef struct Token:
     Py_ssize_t row, position
     const int64_t* sequence
-
-
-cdef struct Cell:
-    Digest digest
-    uint64_t scrambled
-
-
-cdef Text text_of(bytes literal) noexcept:
-    return Text(literal, len(literal))
-
-
-cdef inline Cell cell_of(Digest text) noexcept nogil:
-    return Cell(text, scramble(text.value, text.length))
 
 
 @cython.final
@@ -83,99 +48,25 @@ cdef class Memo:
     cdef Token tokens[ROWS_AT_ONCE]
     cdef Py_ssize_t count  # of tokens
 
-    def __cinit__(self, Extractor extractor not None):
-        cdef Py_ssize_t cells = extractor.width * extractor.span
+    def __cinit__(self, Templates templates not None):
+        cdef Py_ssize_t cells = templates.width * templates.span
         self.ids, self.keys, self.scratch = new_buffer(), new_buffer(), new_buffer()
         self.cells = <Cell*>self.scratch.extend(
-            cells * sizeof(Cell) + (1 + extractor.body_count) * extractor.span * sizeof(int32_t))
+            cells * sizeof(Cell) + (1 + templates.body_count) * templates.span * sizeof(int32_t))
         self.missed = <int32_t*>(self.cells + cells)
-        self.entries = <uint32_t*>self.missed + extractor.span + extractor.reach
-        self.cells += extractor.reach
+        self.entries = <uint32_t*>self.missed + templates.span + templates.reach
+        self.cells += templates.reach
 
     cdef inline void forget(self) noexcept nogil:
         self.era, self.ids.size = self.era + 1, 0
 
 
 @cython.final
-cdef class Extractor:
-    """Compiled templates. Each is (literals, macros), with n + 1 bytes around n (row, column).
-
-    Tokens before position `first` get no attributes: edge templates start at 1. Beyond the
-    sequence, cells are _B-1 and so on, but for the columns that have `markers`: five to stand
-    before it and five after, of which the outermost repeat.
-    """
-
-    cdef list owned  # what the pointers point to
+cdef class Extractor(Templates):
     cdef list idle  # Memos
-    cdef Template* templates
-    cdef Body* bodies
-    cdef Text* markers  # by slot: what stands up to `reach` rows before and after a sequence
-    cdef Cell* marker_cells
-    cdef Py_ssize_t* used_columns
-    cdef Py_ssize_t count, body_count, first, reach, span, width
-    cdef readonly Py_ssize_t columns  # that a row must have
 
-    def __init__(self, list templates, Py_ssize_t first, dict markers=None):
-        cdef Py_ssize_t k
-        cells = [cell for _, macros in templates for cell in macros]
-        used = sorted({column for _, column in cells})
-        self.count, self.first, self.width = len(templates), first, len(used)
-        self.columns = max(used, default=-1) + 1
-        self.reach = max([abs(row) for row, _ in cells], default=0)
-        self.span = ROWS_AT_ONCE + 2 * self.reach
-        self.owned, self.idle = [templates], []
-        self.add_columns(used, markers or {})
-
-        self.templates = <Template*>self.allocate(self.count * sizeof(Template))
-        bodies = {}
-        for k, (literals, macros) in enumerate(templates):
-            start = macros[0][0] if macros else 0
-            body = tuple([(row - start, used.index(column), suffix)
-                          for (row, column), suffix in zip(macros, literals[1:], strict=True)])
-            number, prefixes, starts = bodies.setdefault(body, (len(bodies), {}, []))
-            starts.append(start)
-            self.templates[k] = Template(number, start, number * self.span + start,
-                                         prefixes.setdefault(literals[0], len(prefixes)))
-        self.bodies = <Body*>self.allocate(len(bodies) * sizeof(Body))
-        for body, (_, prefixes, starts) in bodies.items():
-            self.add_body(body, list(prefixes), starts)
-
-    cdef void* allocate(self, Py_ssize_t size) except NULL:
-        cdef Buffer memory = new_buffer()
-        self.owned.append(memory)
-        return memory.extend(size)
-
-    cdef int add_columns(self, list used, dict markers) except -1:
-        cdef Py_ssize_t k, n, size = 2 * self.reach
-        self.markers = <Text*>self.allocate(self.width * size * sizeof(Text))
-        self.marker_cells = <Cell*>self.allocate(self.width * size * sizeof(Cell))
-        self.used_columns = <Py_ssize_t*>self.allocate(self.width * sizeof(Py_ssize_t))
-        usual = [f"_B{k:+}".encode() for k in range(-self.reach, self.reach + 1) if k]
-        self.owned += (usual, markers)
-        for k, column in enumerate(used):
-            self.used_columns[k], own = column, markers.get(column)
-            for n in range(size):
-                marker = own[min(max(n - self.reach + 5, 0), 9)] if own else usual[n]
-                self.markers[k * size + n] = text_of(marker)
-                self.marker_cells[k * size + n] = cell_of(digest(marker, len(marker)))
-        return 0
-
-    cdef int add_body(self, tuple body, list literals, list starts) except -1:
-        cdef Macro* macros = <Macro*>self.allocate(len(body) * sizeof(Macro))
-        cdef Prefix* prefixes = <Prefix*>self.allocate(len(literals) * sizeof(Prefix))
-        cdef Py_ssize_t k, length
-        cdef uint64_t value
-        for k, (row, slot, suffix) in enumerate(body):
-            macros[k] = Macro(row, slot, slot * self.span + row, scramble(k, 0) | 1,
-                              text_of(suffix), digest(suffix, len(suffix)))
-        for k, literal in enumerate(literals):
-            prefixes[k].text, value = text_of(literal), digest(literal, len(literal)).value
-            for length in range(COMMON_LENGTHS):
-                prefixes[k].shifted[length] = to_key(multiply_add(value, power_of(length), 0))
-        self.bodies[self.body_count] = Body(macros, prefixes, len(body), len(literals),
-                                            min(starts), max(starts))
-        self.body_count += 1
-        return 0
+    def __cinit__(self):
+        self.idle = []
 
     def look_up(self, Cells cells not None, Table table not None):
         """The ids of the attributes that a model knows."""
@@ -218,21 +109,6 @@ cdef class Extractor:
             if row:
                 self.finish(found, memo, vocabulary, cells)
         return found
-
-    cdef void read_cells(self, Cells cells, const int64_t* sequence, Py_ssize_t first,
-                         Py_ssize_t rows, Cell* out) noexcept nogil:
-        cdef Py_ssize_t t, c, column, reach = self.reach, token = sequence[0] + first
-        cdef Py_ssize_t before = sequence[0] - token, after = sequence[1] - token
-        cdef const Cell* markers
-        for c in range(self.width):
-            column, markers = self.used_columns[c], self.marker_cells + (2 * c + 1) * reach
-            for t in range(-reach, before):
-                out[t] = markers[t - before]
-            for t in range(max(-reach, before), min(rows + reach, after)):
-                out[t] = cell_of(digest_at(cells, token + t, column))
-            for t in range(after, rows + reach):
-                out[t] = markers[t - after]
-            out += self.span
 
     cdef int finish(self, Attributes found, Memo memo, Vocabulary vocabulary,
                     Cells cells) except -1 nogil:
@@ -308,25 +184,6 @@ cdef class Extractor:
             found.end_token()
         return 0
 
-    cdef int spell(self, const Template* template, Cells cells, const int64_t* sequence,
-                   Py_ssize_t position, Buffer out) except -1 nogil:
-        """Append an attribute's name. This happens once per distinct attribute."""
-        cdef const Body* body = self.bodies + template.body
-        cdef Text text = body.prefixes[template.prefix].text
-        cdef const Macro* macro
-        cdef const Text* after
-        cdef Py_ssize_t m, t, length = sequence[1] - sequence[0]
-        out.append(text.data, text.length)
-        for m in range(body.count):
-            macro = body.macros + m
-            t = position + template.row + macro.row
-            after = self.markers + (2 * macro.slot + 1) * self.reach
-            text = (after[t] if t < 0 else after[t - length] if t >= length
-                    else cell_at(cells, sequence[0] + t, self.used_columns[macro.slot]))
-            out.append(text.data, text.length)
-            out.append(macro.suffix.data, macro.suffix.length)
-        return 0
-
 
 cdef inline Py_ssize_t recall(Memo memo, Body body, Py_ssize_t number, Py_ssize_t count,
                               Py_ssize_t span, Py_ssize_t rows, Py_ssize_t new) noexcept nogil:
@@ -359,23 +216,3 @@ cdef inline Py_ssize_t recall(Memo memo, Body body, Py_ssize_t number, Py_ssize_
             keys[new + k] = key_of(body.prefixes + k, whole)
         new += body.prefix_count
     return new
-
-
-cdef inline Digest hash_body(const Macro* macros, Py_ssize_t count,
-                             const Cell* cells) noexcept nogil:
-    """Without its power."""
-    cdef Py_ssize_t m, length = 0
-    cdef uint64_t value = 0
-    cdef Digest cell
-    for m in range(count):
-        cell = cells[macros[m].at].digest
-        value = concatenate(value, cell) if m else cell.value
-        if macros[m].suffix.length:
-            value = concatenate(value, macros[m].suffix_digest)
-        length += cell.length + macros[m].suffix.length
-    return Digest(to_key(value), 0, length)
-
-
-cdef inline uint64_t key_of(const Prefix* prefix, Digest body) noexcept nogil:
-    return to_key(prefix.shifted[body.length] + body.value if body.length < COMMON_LENGTHS
-                  else multiply_add(prefix.shifted[0], power_of(body.length), body.value))

@@ -1,9 +1,5 @@
 from enum import IntEnum
 
-from _crfc.features.regex import Regex
-from _crfc.table import Table
-from _crfc.text.cells import Cells
-
 class Function(IntEnum):
     LOWER = 0
     NORM = 1
@@ -23,9 +19,3 @@ class Function(IntEnum):
     AT = 15
 
 WAPITI_MARKERS: list[str]
-
-class Deriver:
-    def __init__(
-        self, sources: list[tuple[int, int, list[tuple[Function, int | Table | Regex | None]]]]
-    ) -> None: ...
-    def derive(self, cells: Cells) -> Cells: ...

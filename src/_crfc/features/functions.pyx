@@ -1,14 +1,14 @@
-"""Template functions. They make new columns, which templates then read like any others."""
+"""What each template function makes of a cell."""
 
 cimport cython
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t
 from libc.string cimport strlen
 
 from _crfc.buffer cimport Buffer, grow, new_buffer
-from _crfc.features.regex cimport Program, Regex, search
-from _crfc.hashing cimport Digest, digest, scramble_padded, to_key
-from _crfc.table cimport Slots, Table, probe
-from _crfc.text.cells cimport Cells, Text, add_shared, cell_at, copy_text
+from _crfc.features.regex cimport search
+from _crfc.hashing cimport digest, to_key
+from _crfc.table cimport probe
+from _crfc.text.cells cimport Cells, Text, cell_at, copy_text
 from _crfc.text.characters cimport (
     DIGIT,
     HAN,
@@ -21,52 +21,6 @@ from _crfc.text.characters cimport (
     is_attached,
     next_code,
 )
-
-
-cpdef enum Function:
-    LOWER
-    NORM
-    DIGITS
-    NOSPACE
-    ASCII_LOWER  # on any bytes
-    SHAPE
-    PREFIX
-    SUFFIX
-    CLASS
-    IN
-    TEST
-    MATCH
-    FIRST  # this and the rest depend on the token's position
-    LAST
-    AFTERPUNCT
-    AT  # the cell of token N, from 1, or from -1 at the end
-
-
-cdef enum:
-    MEMO_BITS = 14
-    MEMO_BYTES = 1 << 20  # beyond which it is not kept for the next call
-
-
-cdef struct Call:
-    Function function
-    Py_ssize_t number
-    Slots members
-    const Program* regex
-
-
-cdef struct Source:
-    Py_ssize_t column
-    Py_ssize_t parent  # an earlier source that makes its first calls, or -1
-    const Call* calls  # the others
-    Py_ssize_t count
-    bint is_positional
-    Py_ssize_t rank  # among the adjacent sources of its column that are not positional
-
-
-cdef struct Remembered:
-    uint64_t key
-    int64_t first  # the number of its first derived cell
-
 
 cdef const char* SHAPES = b"XxLdHNhkL"  # by Kind, for letters and digits
 # Wapiti's cells before and after a sequence, four bytes each. The outermost repeat.
@@ -168,49 +122,26 @@ cdef Text cell_of(Cells cells, const int64_t* sequence, Py_ssize_t number,
 
 @cython.final
 @cython.no_gc
-cdef class Memo:
-    """What was derived from the cells that were met lately. One call at a time uses it."""
-
-    cdef Remembered slots[1 << MEMO_BITS]
-    cdef Buffer text, bounds, digests  # as in Cells
-    cdef Buffer even, odd, regex  # functions write to the first two in turn, reading the other
-
-    def __cinit__(self, Cells empty not None):
-        self.text, self.bounds, self.digests = empty.text, empty.bounds, empty.digests
+cdef class Scratch:
+    def __cinit__(self):
         self.even, self.odd, self.regex = new_buffer(), new_buffer(), new_buffer()
 
 
-@cython.final
-@cython.no_gc
-cdef class Lease:
-    """Makes a memo idle again when nothing reads its cells any longer."""
-
-    cdef Memo memo
-    cdef list idle
-
-    def __dealloc__(self):
-        if self.memo is not None and self.memo.text.size + self.memo.digests.size < MEMO_BYTES:
-            self.idle.append(self.memo)
-
-
-cdef int64_t evaluate(const Source* source, Cells cells, const int64_t* sequence, int64_t token,
-                      Memo memo, Cells derived) except -1 nogil:
-    """Add a token's cell for this source to `derived`, and return its number."""
-    cdef Text found, text = cell_at(cells, token, source.column)
+cdef int apply(Calls calls, Cells cells, const int64_t* sequence, int64_t token, Scratch scratch,
+               Text* result) except -1 nogil:
+    """Change `result`, which comes from a token among sequence[0] to sequence[1]."""
+    cdef Text found, text = result[0]
     cdef const Call* call
     cdef bint is_even = False
     cdef Py_ssize_t k
-    if source.parent >= 0:  # the result may be a part of that cell, which must not move
-        derived.text.reserve(cell_at(derived, token, source.parent).length)
-        text = cell_at(derived, token, source.parent)
-    for k in range(source.count):
-        call = source.calls + k
+    for k in range(calls.count):
+        call = calls.first + k
         if call.function <= SHAPE:
             is_even = not is_even
             if is_even:
-                rewrite_into(call.function, &text, memo.even)
+                rewrite_into(call.function, &text, scratch.even)
             else:
-                rewrite_into(call.function, &text, memo.odd)
+                rewrite_into(call.function, &text, scratch.odd)
         elif call.function == PREFIX or call.function == SUFFIX:
             text = affix(text, call.number, call.function == SUFFIX)
         elif call.function == CLASS:
@@ -218,17 +149,18 @@ cdef int64_t evaluate(const Source* source, Cells cells, const int64_t* sequence
         elif call.function == IN:
             text = truth(probe(call.members, to_key(digest(text.data, text.length).value)).id >= 0)
         elif call.function == TEST:
-            text = truth(search(call.regex, text, memo.regex, &found))
+            text = truth(search(call.regex, text, scratch.regex, &found))
         elif call.function == MATCH:
-            search(call.regex, text, memo.regex, &text)
+            search(call.regex, text, scratch.regex, &text)
         elif call.function == AT:
-            text = cell_of(cells, sequence, call.number, source.column)
+            text = cell_of(cells, sequence, call.number, calls.column)
         elif call.function == AFTERPUNCT:
             text = truth(token > sequence[0]
-                         and class_of(cell_at(cells, token - 1, source.column))[0] == b"p")
+                         and class_of(cell_at(cells, token - 1, calls.column))[0] == b"p")
         else:
             text = truth(token == (sequence[0] if call.function == FIRST else sequence[1] - 1))
-    return add_shared(derived, text)
+    result[0] = text
+    return 0
 
 
 cdef inline int rewrite_into(Function function, Text* text, Buffer out) except -1 nogil:
@@ -236,86 +168,3 @@ cdef inline int rewrite_into(Function function, Text* text, Buffer out) except -
     rewrite(function, text[0], out)
     text[0] = Text(out.data, out.size)
     return 0
-
-
-@cython.final
-cdef class Deriver:
-    """Each source is (column, parent, calls), and each call (function, int, Table, Regex or None).
-
-    Sources that read the same column should be adjacent.
-    """
-
-    cdef Buffer memory
-    cdef object owned
-    cdef list idle  # Memos
-    cdef Source* sources
-    cdef Py_ssize_t count
-
-    def __init__(self, list sources):
-        cdef Py_ssize_t k, parent, rank = 0
-        cdef Call* call
-        self.owned, self.count, self.memory, self.idle = sources, len(sources), new_buffer(), []
-        self.memory.reserve(self.count * sizeof(Source)
-                            + sum([len(calls) for _, _, calls in sources]) * sizeof(Call))
-        self.sources = <Source*>self.memory.extend(self.count * sizeof(Source))
-        for k, (column, parent, calls) in enumerate(sources):
-            rank = rank if k and column == self.sources[k - 1].column else 0
-            self.sources[k] = Source(column, parent, <Call*>self.memory.reserve(0), len(calls),
-                                     parent >= 0 and self.sources[parent].is_positional, rank)
-            for function, argument in calls:
-                call = <Call*>self.memory.extend(sizeof(Call))
-                call.function = function
-                self.sources[k].is_positional |= call.function >= FIRST
-                if isinstance(argument, Table):
-                    call.members = (<Table>argument).slots
-                elif isinstance(argument, Regex):
-                    call.regex = &(<Regex>argument).program
-                elif argument is not None:
-                    call.number = argument
-            rank += not self.sources[k].is_positional
-
-    def derive(self, Cells cells not None):
-        """A column for each source."""
-        cdef Cells derived = Cells(self.count)
-        cdef Memo memo
-        cdef Py_ssize_t last, first = 0
-        derived.share(cells.offsets)
-        try:
-            memo = self.idle.pop()
-        except IndexError:
-            memo = Memo(derived)
-        derived.text, derived.bounds, derived.digests = memo.text, memo.bounds, memo.digests
-        with nogil:
-            for last in range(1, self.count + 1):
-                if last == self.count or self.sources[last].column != self.sources[first].column:
-                    self.derive_from_column(first, last, cells, memo, derived)
-                    first = last
-        cdef Lease lease = Lease.__new__(Lease)
-        lease.memo, lease.idle, derived.lease = memo, self.idle, lease
-        return derived
-
-    cdef int derive_from_column(self, Py_ssize_t first, Py_ssize_t last, Cells cells, Memo memo,
-                                Cells derived) except -1 nogil:
-        cdef const int64_t* sequence = <int64_t*>cells.offsets.data
-        cdef int64_t* numbers = <int64_t*>derived.numbers.data
-        cdef const Source* sources = self.sources
-        cdef Py_ssize_t token, k, column = sources[first].column
-        cdef Remembered* slot
-        cdef uint64_t key
-        cdef Text text
-        for token in range(cells.tokens):
-            while sequence[1] <= token:
-                sequence += 1
-            text = cell_at(cells, token, column)
-            key = scramble_padded(text.data, text.length, <uint64_t>first << 48)
-            slot = &memo.slots[key >> 64 - MEMO_BITS]
-            if slot.key != key:
-                slot[0] = Remembered(key, memo.digests.size // sizeof(Digest))
-                for k in range(first, last):
-                    if not sources[k].is_positional:
-                        numbers[k] = evaluate(sources + k, cells, sequence, token, memo, derived)
-            for k in range(first, last):
-                numbers[k] = (evaluate(sources + k, cells, sequence, token, memo, derived)
-                              if sources[k].is_positional else slot.first + sources[k].rank)
-            numbers += self.count
-        return 0
