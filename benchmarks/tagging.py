@@ -56,7 +56,7 @@ def _time_calls(job: Job, our_model: Path, peer_model: Path) -> list[str]:
     single = speed(lambda: list(map(us.tag, sentences)))
     peer_single = speed(lambda: list(map(peer.tag, strings)), "CRFsuite, from feature strings,")
     return [
-        row("`tag_batch`, from raw rows", batch, [peer_batch], 10),
+        row("`tag_batch`, from raw rows", batch, [peer_batch], 20),
         row("`tag`, one sentence a call", single, [peer_single], 10),
     ]
 
