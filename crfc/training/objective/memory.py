@@ -13,7 +13,6 @@ from crfc.training.settings import Settings
 
 VECTORS = {"lbfgs": 11, "iis": 8}  # float32 arrays as long as the weights
 ONLINE_VECTORS = 5
-NEGLIGIBLE = 1e7  # bytes, for which looking up the limit would slow a small fit
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -50,7 +49,7 @@ def require_memory(
         + (tokens + 6 * longest) * labels
         + (int(np.diff(edge_starts).max()) + threads * matrices_per_thread) * labels**2
     )
-    if (needed := 4 * floats) > NEGLIGIBLE and needed > (limit := memory_limit()):
+    if (needed := 4 * floats) > (limit := memory_limit()):
         raise ModelError(
             f"training this model of {weights:,} weights needs about {needed / 1e9:,.1f} GB of "
             f"memory, and the limit here is {limit / 1e9:,.1f} GB; use --pairs seen, drop rare "
