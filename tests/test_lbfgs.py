@@ -153,6 +153,18 @@ def test_edge_attributes_where_most_transitions_are_forbidden(options, monkeypat
     assert listed.objective < listed.history[0].objective
 
 
+@pytest.mark.parametrize("algorithm", ["lbfgs", "pa"])
+def test_blocks_agree_with_whole_matrices_on_any_threads(algorithm, monkeypatch):
+    sequences, labels = (part * 4 for part in many_labels())
+    labels[3] = [None, *labels[3][1:]]
+    options = {"template": "U:%x[0,0]\nB\n", "pairs": "seen", "algorithm": algorithm}
+    one, three = (crfc.train(sequences, labels, threads=n, max_passes=5, **options) for n in (1, 3))
+    assert one.to_bytes() == three.to_bytes()
+    monkeypatch.setattr(problem, "listed_pairs", lambda *_: [])
+    whole = crfc.train(sequences, labels, max_passes=5, **options).training
+    assert one.training.objective == pytest.approx(whole.objective, rel=1e-4)
+
+
 def test_the_mask_in_training():
     sequences, labels = toy_data(25, labels=("B-X", "B-X", "I-X", "O"))
     legal = [

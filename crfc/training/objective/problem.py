@@ -11,9 +11,10 @@ import numpy as np
 from _crfc.kernels import Rule
 from _crfc.scores.decoding import Batch, Decoder
 from _crfc.scores.weights import SLACK
-from _crfc.training.objective import Index, Pass, Updater
+from _crfc.training.objective import Pass
 from _crfc.training.pairs import Pairs
 from _crfc.training.residuals import Examples, Output, Residuals
+from _crfc.training.updates import Index, Updater
 from crfc._arrays import Array, Floats, Ids, Offsets, ranges
 from crfc._parallel import Threads
 from crfc.errors import DataError

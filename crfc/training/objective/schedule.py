@@ -8,7 +8,8 @@ import numpy as np
 
 from _crfc.features.attributes import Attributes
 from _crfc.training.indexing import scrambled
-from _crfc.training.objective import TASK, Index, Job, reordered
+from _crfc.training.objective import TASK, Job, reordered
+from _crfc.training.updates import Index
 from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of
 from crfc._parallel import Threads
 
