@@ -74,6 +74,7 @@ class BuildWithCython(build_ext):
                 "initializedcheck": CHECKED,
                 "cdivision": True,
                 "auto_pickle": False,
+                "binding": False,  # plain built-in functions, which Python calls sooner
                 "freethreading_compatible": True,
             },
         )

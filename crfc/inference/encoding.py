@@ -1,7 +1,7 @@
 """From users' sequences to their attributes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from _crfc import InputError
 from _crfc.buffer import Buffer
@@ -18,14 +18,12 @@ from crfc.model.model import Model
 Sequences = Sequence[Any] | Cells
 
 
-class Encoded:
-    """Filled in step by step: an __init__ would take a tenth of a short sequence's time."""
-
+class Encoded(NamedTuple):
     batch: Batch
     inputs: Sequences
-    tokenised: Tokenised | None = None  # if the sequences were raw text
-    scores: Floats | None = None  # -inf where forced entities rule a label out
-    forced: Buffer | None = None  # those entities instead, if the layers are nested
+    tokenised: Tokenised | None  # if the sequences were raw text
+    scores: Floats | None  # -inf where forced entities rule a label out
+    forced: Buffer | None  # those entities instead, if the layers are nested
 
 
 class Encoder:
@@ -42,29 +40,34 @@ class Encoder:
             new_ids = model.state.table.find(dictionary.vocabulary().keys)
             self._marker = terms.Marker(dictionary.classes, new_ids)
 
+    def look_up(self, inputs: Sequences, first: int | None = None) -> Batch:
+        """The attributes that tokens have by themselves."""
+        model = self.model
+        try:
+            return model.features.look_up(inputs, model.state.table, model.edge.table)
+        except InputError as error:
+            raise located(error, first, model.features.expectation) from None
+
     def encode(self, sequences: Sequences, first: int | None = None) -> Encoded:
-        """Find the attributes. With `first`, messages number the sequences from it."""
-        model, inputs, encoded = self.model, sequences, Encoded()
+        """All that decoding needs. With `first`, messages number the sequences from it."""
+        model, inputs, tokenised, scores, forced = self.model, sequences, None, None, None
         try:
             if self.needed and type(inputs) is not Cells:
                 if self.takes_text and inputs and isinstance(inputs[0], str):
-                    encoded.tokenised = tokenise(inputs, model.tokeniser or "")
-                    inputs = encoded.tokenised.cells
-                else:
-                    inputs = pack_rows(inputs, self.needed, False)
-            batch = model.features.look_up(inputs, model.state.table, model.edge.table)
+                    tokenised = tokenise(inputs, model.tokeniser or "")
+                inputs = tokenised.cells if tokenised else pack_rows(inputs, self.needed, False)
         except InputError as error:
             raise located(error, first, model.features.expectation) from None
+        batch = self.look_up(inputs, first)
         if model.dictionary and type(inputs) is Cells and batch.state:
             state = self._marker.mark(batch.state, model.dictionary.find(inputs))
             batch = Batch(batch.offsets, state, batch.edge)
-        encoded.batch, encoded.inputs = batch, inputs
         if model.forcing and type(inputs) is Cells:
-            texts = encoded.tokenised and (list(sequences), encoded.tokenised)  # type: ignore[arg-type]
+            texts = tokenised and (list(sequences), tokenised)  # type: ignore[arg-type]
             spans = model.forcing.spans(self.type_names, inputs, texts, self.joiner)
             if model.stacking and model.stacking.is_nested:
-                encoded.forced = spans.records()
+                forced = spans.records()
             elif len(spans.starts):
-                encoded.scores = scores = self._first_layer.pins(spans, batch)
+                scores = self._first_layer.pins(spans, batch)
                 batch.add_scores(scores.shape[1], scores.ravel())
-        return encoded
+        return tuple.__new__(Encoded, (batch, inputs, tokenised, scores, forced))  # saves a frame

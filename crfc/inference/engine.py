@@ -42,6 +42,7 @@ class Inference(Encoder):
             for layer, tagset in zip(model.layers, tagsets, strict=True)
         ]
         super().__init__(model, type_names, self.layers[0])
+        self._only_looks_up = not (model.dictionary or model.forcing or model.stacking)
         is_nested = model.stacking and model.stacking.is_nested
         self._stack = (
             NestedStack(model, self.layers, type_names) if is_nested else Stack(model, self.layers)
@@ -60,20 +61,20 @@ class Inference(Encoder):
         """What a layer sees, once the earlier ones have decided."""
         if self.layer(layer) is self.layers[0]:
             return encoded
-        later = Encoded()
-        later.batch = self._stack.batch(encoded, self._stack.paths(encoded, layer))
-        later.inputs, later.tokenised = encoded.inputs, encoded.tokenised
-        return later
+        batch = self._stack.batch(encoded, self._stack.paths(encoded, layer))
+        return encoded._replace(batch=batch, scores=None)
 
     def path(self, encoded: Encoded, layer: int = 0) -> Buffer:
         """Each token's label, as an int32 that numbers the layer's spellings."""
-        if layer or encoded.forced:
-            return self._stack.paths(encoded, layer + 1)[-1]
-        return self.layers[0].path(encoded.batch)
+        return self._stack.paths(encoded, layer + 1)[-1]
 
-    def tag(self, layer: int, sequences: Sequences) -> list[list[str]]:
-        spellings, encoded = self.layer(layer).spellings, self.encode(sequences)
-        return name_paths(self.path(encoded, layer), encoded.batch, spellings)
+    def tag(self, layer: int, sequences: Sequence[Any]) -> list[list[str]]:
+        chain = self.layer(layer)
+        if self._only_looks_up and sequences and type(sequences[0]) is list:
+            batch = self.look_up(sequences)  # the general way takes a short sequence a fifth longer
+            return name_paths(chain.path(batch), batch, chain.spellings)
+        encoded = self.encode(sequences)
+        return name_paths(self.path(encoded, layer), encoded.batch, chain.spellings)
 
     def paths(self, encoded: Encoded) -> list[Buffer]:
         return self._stack.paths(encoded, len(self.layers))

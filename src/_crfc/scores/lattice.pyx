@@ -72,7 +72,7 @@ cdef class Lattice:
     def __cinit__(self, Py_ssize_t labels, bint summing):
         self.chain.labels, self.chain.stride, self.summing = labels, padded(labels), summing
         self.token_memory, self.edge_memory = new_buffer(), new_buffer()
-        self.log_memory = new_buffer()
+        self.log_memory = new_buffer() if summing else None
 
     cdef int resize(self, Py_ssize_t length, Matrix shared) except -1 nogil:
         """Begin a sequence. Without a `shared` matrix, score each t >= 1 and `finish_edges`."""
