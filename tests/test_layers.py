@@ -290,8 +290,9 @@ def test_warm_starts(nested):
     grown = crfc.train((notes()[0] + more[0], notes()[1] + more[1]), init=nested)
     assert found(grown) == EXPECTED and found(grown, more[0][0]) == more[1][0]
     assert found(crfc.train(notes(), init=crfc.train(notes(), layers=1))) == EXPECTED
+    plain = crfc.train(notes(), mine=False)  # what a profile has added cannot be told apart again
+    assert crfc.train(notes(), init=plain).training.evaluations < plain.training.evaluations
     again = crfc.train(notes(), init=nested)
-    assert again.training.evaluations < nested.training.evaluations
     assert again.training.objective == pytest.approx(nested.training.objective, 2e-3)
     flat_data = crfc.train(["用头孢"] * 3, [[(1, 3, "dru")]] * 3, init=nested)
     assert flat_data.layers == 2

@@ -1,5 +1,6 @@
 """Ready-made templates, each with the settings that suit it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crfc.features.template import Template
@@ -30,6 +31,8 @@ CHARACTERS = [
     *family("shape", SHAPE, [(0,), (-1, 0, 1)]),
 ]
 MORE_PAIRS = family("char", FOLDED, [(-2, -1), (1, 2), (-1, 1)])
+WIDE_CORE = family("char", FOLDED, [(-1,), (0,), (1,), *PAIRS])
+WORD = family("word", FOLDED, [(0,)])
 WORDS = [
     *family("word", FOLDED, [*WINDOW, (-1, 0), (0, 1)]),
     *family("shape", SHAPE, [(-1,), (0,), (1,), (-1, 0), (0, 1)]),
@@ -52,6 +55,7 @@ class Preset:
     l1: float
     l2: float
     threshold: float  # for decoding by span probability
+    profiled: Sequence[str] = ()  # the lines whose attributes share weights by their profiles
 
     def template(self, columns: int) -> Template:
         lines = ["Ubias", *self.lines]
@@ -64,14 +68,12 @@ PRESETS = {
     preset.name: preset
     for preset in (
         # A repeated line counts twice, which eases its penalty.
-        Preset("character-ner", CHARACTERS + CORE, l1=0.1, l2=0.3, threshold=0.3),
-        Preset("word-ner", WORDS, l1=0.05, l2=0.3, threshold=0.3),
-        Preset(
-            "nested-character-ner", CHARACTERS + CORE + MORE_PAIRS, l1=0.05, l2=3, threshold=0.22
-        ),
-        Preset("nested-word-ner", WORDS + MORE_PHRASES, l1=0.1, l2=3, threshold=0.3),
-        Preset("segmentation", CHARACTERS + MORE_PAIRS, l1=0.05, l2=0.3, threshold=0),
-        Preset("pos", WORDS + MORE_CONTEXT, l1=0.07, l2=0.15, threshold=0),
+        Preset("character-ner", CHARACTERS + CORE, 0.1, 0.3, 0.3, CORE),
+        Preset("word-ner", WORDS, 0.05, 0.3, 0.3, WORD),
+        Preset("nested-character-ner", CHARACTERS + MORE_PAIRS, 0.05, 3, 0.22, WIDE_CORE),
+        Preset("nested-word-ner", WORDS + MORE_PHRASES, 0.1, 3, 0.3, WORD),
+        Preset("segmentation", CHARACTERS + MORE_PAIRS, 0.05, 0.3, 0),
+        Preset("pos", WORDS + MORE_CONTEXT, 0.07, 0.15, 0),
     )
 }
 

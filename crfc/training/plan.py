@@ -100,8 +100,9 @@ class Plan:
             data = replace(shared, recipe=recipe)
             if number and stacking:
                 data = with_context(data, stacking.context, golds[:number])
-                data = where_entities_are(data, golds[number - 1]) if stacking.is_nested else data
-            yield extraction.folded(data)
+                if stacking.is_nested:  # profiles would add only size here
+                    data = replace(where_entities_are(data, golds[number - 1]), answers=None)
+            yield extraction.finished(data)
 
 
 def holding(recipe: Recipe, spans: Spans) -> Recipe:
@@ -162,7 +163,7 @@ def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> s
         shared = extraction.matched(weights * np.isin(np.arange(len(weights)), learnt))
         test = TestSet(take(extraction.corpus, judged))
         for first in scores:
-            data = extraction.folded(replace(shared, recipe=recipes[first]))
+            data = extraction.finished(replace(shared, recipe=recipes[first], answers=None))
             run = Run(make_problem(data, settings, threads))
             run.train()
             assert run.best

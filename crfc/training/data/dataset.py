@@ -6,20 +6,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _crfc import InputError
-from _crfc.buffer import Buffer
-from _crfc.features import terms
 from _crfc.text.cells import Cells
-from crfc._arrays import Array, Floats, Offsets
+from crfc._arrays import Floats, Offsets
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.labels import Labelling
 from crfc.errors import DataError, Error, located
 from crfc.features.buckets import fold
 from crfc.features.columns import ColumnFeatures
-from crfc.features.dictionary import MINED, NORMALISER, Dictionary, TermLists
+from crfc.features.dictionary import MINED, Dictionary, TermLists
 from crfc.features.extraction import Collected, Features
 from crfc.model.model import Model
 from crfc.spans import Spans
-from crfc.training.data.mining import mine
+from crfc.training.data.matching import with_terms
+from crfc.training.data.mining import Answers
+from crfc.training.data.profiles import Profiles, with_profiles
 from crfc.training.data.recipe import Recipe, TemplateChoice
 from crfc.training.settings import MISTAKE_DRIVEN, Settings
 
@@ -40,6 +40,8 @@ class Dataset:
     min_count: int  # that remains to be applied
     collision_rate: float | None
     notes: list[str]
+    answers: Answers | None  # for profiles
+    profiles: Profiles | None = None
 
     @property
     def features(self) -> Features:
@@ -94,13 +96,13 @@ class Extraction:
 
     def dataset(self, weights: Floats) -> Dataset:
         """Of the first layer. `weights` has one number for each sequence of the corpus."""
-        return self.folded(self.matched(weights))
+        return self.finished(self.matched(weights))
 
-    def folded(self, data: Dataset) -> Dataset:
-        """With buckets in place of attributes, if the model has them."""
+    def finished(self, data: Dataset) -> Dataset:
+        """With buckets in place of attributes, if the model has them; else with any profiles."""
         buckets = self.settings.buckets or (self.init.state.table.buckets if self.init else 0)
         if not buckets:
-            return data
+            return self._with_profiles(data)
         (state, total, shared), edge = fold(data.state, buckets, data.min_count), data.edge
         if not data.features.constant_edges:
             edge, edge_total, edge_shared = fold(edge, buckets, data.min_count)
@@ -112,7 +114,12 @@ class Extraction:
         """What all layers share: the template's attributes and the dictionaries' matches."""
         recipe, settings = self.recipe, self.settings
         weights, notes = weights[recipe.origins], list(recipe.notes)
-        state, dictionary = self._with_terms(weights, notes)
+        state, dictionary, answers = self._state, None, None
+        if isinstance(recipe.inputs, Cells):
+            answers = self._answers(recipe.inputs, weights)
+            old = self.init.dictionary if self.init else None
+            state, dictionary, more = with_terms(state, answers, self._lists, old, self._mines)
+            notes += more
         # A preset's l1 goes with its l2, so it gives way to a choice of either.
         preset = recipe.preset
         keeps_l1 = settings.l2 is None and settings.algorithm != "iis"
@@ -132,59 +139,27 @@ class Extraction:
             settings.min_count,
             None,
             notes,
+            answers,
         )
 
-    def _with_terms(self, weights: Floats, notes: list[str]) -> tuple[Collected, Dictionary | None]:
-        """Add the matches of the user's lists, the initial model's and the mined ones."""
-        state, cells = self._state, self.recipe.inputs
+    def _answers(self, cells: Cells, weights: Floats) -> Answers:
         columns = [recipe.targets for recipe in (self.recipe, *self.recipe.later)]
         entities, type_names = Spans.united((each.entities, each.type_names) for each in columns)
-        lists, old, mined = self._lists, self.init.dictionary if self.init else None, None
-        if not isinstance(cells, Cells):
-            return state, None
-        if self._mines:
-            usable = (weights > 0).repeat(np.diff(columns[0].gold.offsets))
-            mined, matches, classes = mine(cells, entities, type_names, usable)
-            matches["entry"] = np.arange(len(matches))
-            state = with_matches(state, replace(mined, classes=classes), matches)
-        if old:  # what was mined before gives way to what is mined now
-            was_mined = np.array([name.startswith(MINED) for name in old.names])[old.classes]
-            stale = was_mined & np.isin(old.term_keys(), mined.term_keys() if mined else [])
-            lists = (lists or Dictionary.empty()).merged(old, ~stale)
-        if lists:
-            matches = np.frombuffer(lists.find(cells), terms.MATCH)
-            state = with_matches(state, lists, matches)
-            counts = np.bincount(lists.classes[matches["entry"]], minlength=len(lists.names))
-            notes += [
-                f"dictionary {name}: {size:,} terms, with {count:,} matches in the training data"
-                + ("" if count else ", so it has no effect")
-                for (name, size), count in zip(lists.sizes().items(), counts, strict=True)
-                if not name.startswith(MINED)
-            ]
-            notes += give_aways(lists, cells, entities)
-        return state, lists.merged(mined) if lists else mined
+        usable = (weights > 0).repeat(np.diff(columns[0].gold.offsets))
+        return Answers(cells, entities, type_names, usable)
 
-
-def give_aways(lists: Dictionary, cells: Cells, entities: Spans) -> list[str]:
-    """A note for each list that looks as if it was made from the training entities."""
-    entity_keys = Dictionary.of_spans(
-        ["all"], NORMALISER.derive(cells), entities.starts, entities.ends, 0 * entities.types
-    ).term_keys()
-    sizes = lists.sizes()
-    hits = np.bincount(lists.classes[np.isin(lists.term_keys(), entity_keys)], minlength=len(sizes))
-    return [
-        f"dictionary {name}: nearly all its terms are training entities, so the model may trust "
-        "it too much; if it was made from them, leave that to --mine"
-        for (name, size), count in zip(sizes.items(), hits, strict=True)
-        if count >= max(0.95 * size, 10) and not name.startswith(MINED)
-    ]
-
-
-def with_matches(state: Collected, dictionary: Dictionary, matches: Array) -> Collected:
-    extended, new_ids = state.including(dictionary.vocabulary())
-    return extended._replace(
-        attributes=dictionary.marked(state.attributes, Buffer.of(matches), new_ids)
-    )
+    def _with_profiles(self, data: Dataset) -> Dataset:
+        preset, features = data.recipe.preset, data.features
+        if not (data.answers and self._mines and preset and isinstance(features, ColumnFeatures)):
+            return data
+        template = features.template.text.split("\n")
+        lines = {line: template.count(line) for line in preset.profiled if line in template}
+        if not lines or data.pairs == "seen" or self.settings.min_total:  # rows would become whole
+            return data
+        state, profiles = with_profiles(
+            data.state, data.answers, lines, data.gold.ids >= 0, data.min_count
+        )
+        return replace(data, state=state, profiles=profiles)
 
 
 def sequence_weights(given: ArrayLike | None, count: int) -> Floats:

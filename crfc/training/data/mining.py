@@ -6,12 +6,15 @@ dictionary. So a match in one part of the data is graded by the other parts alon
 at all if its term is an entity nowhere else.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from _crfc.features import terms
 from _crfc.table import Table
 from _crfc.text.cells import Cells
-from crfc._arrays import Array, Flags, Ids, Offsets, distinct
+from crfc._arrays import Array, Flags, Ids, distinct
 from crfc.features.dictionary import NORMALISER, Dictionary, mined_name
 from crfc.spans import Spans
 
@@ -19,24 +22,37 @@ from crfc.spans import Spans
 PARTS = 20
 
 
-def parts_of(normalised: Cells, offsets: Offsets) -> Array:
-    """Each token's part. Copies of a sequence go with the first."""
-    lengths = np.diff(offsets)
-    keys = np.append(terms.prefix_keys(normalised, 0, offsets[:-1], offsets[1:]), np.uint64(0))
-    _, first, copy_of = np.unique(keys[offsets[1:] - 1], return_index=True, return_inverse=True)
-    return np.repeat(offsets[first][copy_of] * PARTS // (offsets[-1] + 1), lengths)
+@dataclass(frozen=True)
+class Answers:
+    """The entities of all label columns, and the tokens that may be learnt from."""
+
+    cells: Cells
+    entities: Spans
+    type_names: tuple[str, ...]
+    usable: Flags
+
+    @cached_property
+    def normalised(self) -> Cells:
+        return NORMALISER.derive(self.cells)
+
+    @cached_property
+    def parts(self) -> Array:
+        """Of each token. Copies of a sequence go with the first."""
+        offsets = np.frombuffer(self.cells.offsets, np.int64)
+        prefixes = terms.prefix_keys(self.normalised, 0, offsets[:-1], offsets[1:])
+        keys = np.append(prefixes, np.uint64(0))[offsets[1:] - 1]
+        _, first, copy_of = np.unique(keys, return_index=True, return_inverse=True)
+        return np.repeat(offsets[first][copy_of] * PARTS // (offsets[-1] + 1), np.diff(offsets))
 
 
-def mine(
-    cells: Cells, entities: Spans, type_names: tuple[str, ...], usable: Flags
-) -> tuple[Dictionary, Array, Ids]:
-    """The dictionary of the entities on `usable` tokens, its fair matches and their classes."""
-    offsets, normalised = np.frombuffer(cells.offsets, np.int64), NORMALISER.derive(cells)
+def mine(answers: Answers) -> tuple[Dictionary, Array, Ids]:
+    """The dictionary of the usable entities, its fair matches and their classes."""
+    entities, type_names, usable = answers.entities, answers.type_names, answers.usable
     spans = entities.take(
         usable[entities.starts] & (entities.ends - entities.starts <= terms.MAX_LENGTH)
     )
-    by_type = Dictionary.of_spans(type_names, normalised, *spans)
-    matches = np.frombuffer(by_type.find(cells), terms.MATCH)
+    by_type = Dictionary.of_spans(type_names, answers.normalised, *spans)
+    matches = np.frombuffer(by_type.find(answers.cells), terms.MATCH)
     entries, types = matches["entry"], by_type.classes[matches["entry"]]
 
     def identity(starts: Array, lengths: Array, types: Array) -> Array:
@@ -47,7 +63,7 @@ def mine(
         distinct(identity(spans.starts, spans.ends - spans.starts, spans.types)).view(np.uint64)
     )
     is_entity = gold.find(identity(matches["start"], matches["length"], types)) >= 0
-    places = entries * np.int64(PARTS) + parts_of(normalised, offsets)[matches["start"]]
+    places = entries * np.int64(PARTS) + answers.parts[matches["start"]]
     size = len(by_type.classes) * PARTS
     hits = np.bincount(places[is_entity], minlength=size).reshape(-1, PARTS)
     found = np.bincount(places[usable[matches["start"]]], minlength=size).reshape(-1, PARTS)

@@ -17,6 +17,8 @@ from crfc.training.objective.problem import Problem
 def export(problem: Problem, weights: Floats) -> Model:
     data = problem.data
     state_attributes, state = unmerged(problem.state.parameters, weights[problem.state.span])
+    if data.profiles:
+        state_attributes, state = data.profiles.absorbed(state_attributes, state)
     if data.features.constant_edges:
         edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, problem.labels**2))
     else:
