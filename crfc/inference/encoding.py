@@ -40,25 +40,17 @@ class Encoder:
             new_ids = model.state.table.find(dictionary.vocabulary().keys)
             self._marker = terms.Marker(dictionary.classes, new_ids)
 
-    def look_up(self, inputs: Sequences, first: int | None = None) -> Batch:
-        """The attributes that tokens have by themselves."""
-        model = self.model
-        try:
-            return model.features.look_up(inputs, model.state.table, model.edge.table)
-        except InputError as error:
-            raise located(error, first, model.features.expectation) from None
-
     def encode(self, sequences: Sequences, first: int | None = None) -> Encoded:
-        """All that decoding needs. With `first`, messages number the sequences from it."""
+        """Find the attributes. With `first`, messages number the sequences from it."""
         model, inputs, tokenised, scores, forced = self.model, sequences, None, None, None
         try:
             if self.needed and type(inputs) is not Cells:
                 if self.takes_text and inputs and isinstance(inputs[0], str):
                     tokenised = tokenise(inputs, model.tokeniser or "")
                 inputs = tokenised.cells if tokenised else pack_rows(inputs, self.needed, False)
+            batch = model.features.look_up(inputs, model.state.table, model.edge.table)
         except InputError as error:
             raise located(error, first, model.features.expectation) from None
-        batch = self.look_up(inputs, first)
         if model.dictionary and type(inputs) is Cells and batch.state:
             state = self._marker.mark(batch.state, model.dictionary.find(inputs))
             batch = Batch(batch.offsets, state, batch.edge)

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.entities.objects import name_paths, name_spans
 from _crfc.text.cells import Cells
 from crfc._arrays import Ids
-from crfc.errors import DataError, Error
+from crfc.errors import DataError, Error, located
 from crfc.features.vectors import WithVectors
 from crfc.inference.chain import Chain
 from crfc.inference.encoding import Encoded, Encoder, Sequences
@@ -42,7 +43,9 @@ class Inference(Encoder):
             for layer, tagset in zip(model.layers, tagsets, strict=True)
         ]
         super().__init__(model, type_names, self.layers[0])
-        self._only_looks_up = not (model.dictionary or model.forcing or model.stacking)
+        self._is_plain = not (
+            model.dictionary or model.forcing or model.stacking or first.threshold
+        )
         is_nested = model.stacking and model.stacking.is_nested
         self._stack = (
             NestedStack(model, self.layers, type_names) if is_nested else Stack(model, self.layers)
@@ -69,10 +72,14 @@ class Inference(Encoder):
         return self._stack.paths(encoded, layer + 1)[-1]
 
     def tag(self, layer: int, sequences: Sequence[Any]) -> list[list[str]]:
-        chain = self.layer(layer)
-        if self._only_looks_up and sequences and type(sequences[0]) is list:
-            batch = self.look_up(sequences)  # the general way takes a short sequence a fifth longer
-            return name_paths(chain.path(batch), batch, chain.spellings)
+        chain, model = self.layer(layer), self.model
+        if self._is_plain and sequences and type(sequences[0]) is list:
+            # `encode` and `path` would do no more, in a fifth more of a short sequence's time.
+            try:
+                batch = model.features.look_up(sequences, model.state.table, model.edge.table)
+            except InputError as error:
+                raise located(error, None, model.features.expectation) from None
+            return name_paths(chain.decoder.viterbi(batch), batch, chain.spellings)
         encoded = self.encode(sequences)
         return name_paths(self.path(encoded, layer), encoded.batch, chain.spellings)
 
