@@ -165,6 +165,14 @@ def test_blocks_agree_with_whole_matrices_on_any_threads(algorithm, monkeypatch)
     assert one.training.objective == pytest.approx(whole.objective, rel=1e-4)
 
 
+@pytest.mark.parametrize("l1", [0, 0.2])
+def test_a_run_that_takes_over_stored_residuals_reaches_the_optimum(l1):
+    data = toy_data(300, words=100)
+    tuned = crfc.tune(data, template=TEMPLATE, dev=toy_data(30), l1=l1, l2=[0.5, 2, 30])
+    tight = crfc.train(data, template=TEMPLATE, l1=l1, l2=tuned.best.l2, **TIGHT)
+    assert tuned.tagger.training.objective == pytest.approx(tight.training.objective, rel=1e-3)
+
+
 def test_the_mask_in_training():
     sequences, labels = toy_data(25, labels=("B-X", "B-X", "I-X", "O"))
     legal = [

@@ -77,6 +77,8 @@ class Problem:
         if batch_tokens and batch_tokens < 2 * TASK_TOKENS:  # threads would only wait their turn
             threads = Threads(1)
         self.data, self.settings, self.threads = data, settings, threads
+        # The L2 strength and the arrays of a warm start that was cut short, for the next.
+        self.left_over: tuple[float, list[Floats]] | None = None
         self.labels = labels = len(data.gold.names)
         self.order = order = random_order(data, settings.seed) if order is None else order
         self.batches = batches = Batches.cut(data.lengths[order], labels, batch_tokens)

@@ -44,6 +44,7 @@ LEAST_EDGE_PACE = (0.01, 0.06)  # the more labels, the rarer each transition, an
 MANY_LABELS = (40, 240)
 FIRM_L2, FIRM_L2_PER_L1 = 0.5, 1.5
 FIRST_PULL, PULL_DECAY = 4, 0.7
+LIKE_PENALTY = 4  # times as strong, at most
 BACK_OFF, CROWDING = 1.3, 1.6
 # Full steps would at first drive the targets of the trailing weights far past their optimum.
 FIRST_DAMPING = {1: 16, 2: 4, 3: 2}
@@ -63,8 +64,14 @@ class Dual:
     def __init__(self, problem: Problem, penalty: Penalty, weights: Floats) -> None:
         self.weights, self._decoder = weights, problem.decoder(weights)
         self.problem, self.penalty, self.strength = problem, penalty, firm_strength(penalty)
-        self.sums, self.pull = problem.zeros(), problem.zeros()
-        self.stored = [np.zeros(stored_size(part), np.float32) for part in problem.parts]
+        # The residuals of a run with a like penalty are a far better start than zeros.
+        strength, arrays = problem.left_over or (math.inf, [])
+        self.is_resumed = strength <= LIKE_PENALTY * self.strength and bool(weights.any())
+        if not self.is_resumed:
+            sizes = problem.size, problem.size, *map(stored_size, problem.parts)
+            arrays = [np.zeros(size, np.float32) for size in sizes]
+        self.sums, self.pull, *self.stored = arrays
+        problem.left_over = self.strength, arrays
         self.crowding = 1.0
         self.slow_down(1)
         self.norms = np.ones(problem.tokens, np.float32)
@@ -167,13 +174,15 @@ def warm_start(
         if following:
             dual.recentre(firm + extra)
         previous = objective
-        objective, gap = dual.epoch(epoch, damping * FIRST_DAMPING.get(epoch, 1))
+        caution = 1 if dual.is_resumed else FIRST_DAMPING.get(epoch, 1)
+        objective, gap = dual.epoch(epoch, damping * caution)
         if not math.isfinite(objective):
             weights[:] = 0
-            return
+            break
         remaining, is_pulled = gap, dual.strength > penalty.l2
         if is_pulled:  # each move of the centre opens a new gap
-            remaining += 3 * abs(previous - objective) if following else math.inf
+            moves = 7 if dual.is_resumed else 3  # its small gap hides more of the way
+            remaining += moves * abs(previous - objective) if following else math.inf
         yield Progress("warm start", weights, objective, remaining, is_exact=False)
 
         # Otherwise a rising gap means that the steps overshoot.
@@ -192,6 +201,9 @@ def warm_start(
         if may_finish and gap < 2 * allowed and gap + (lag := dual.lag()) < 2 * allowed:
             exact, gap = dual.measure()
             reason = "converged" if gap + lag < allowed else None
+            if reason:
+                problem.left_over = None
             yield Progress("warm start", weights, exact, gap + lag, reason)
         if stalled or remaining < allowed / (8 if may_finish else 1):
-            return
+            break
+    problem.left_over = None
