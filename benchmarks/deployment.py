@@ -12,7 +12,7 @@ from benchmarks import process
 from benchmarks.data import Job, conll2000, read
 from benchmarks.peers import crfsuite
 from benchmarks.table import Figure, fact, row
-from benchmarks.tagging import _our_model, _peer_model
+from benchmarks.trained import our_model_for, peer_model_for
 
 # Prints the seconds of each run of a statement in one new process.
 CLOCK = "import timeit; print(*timeit.repeat({!r}, {!r}, number=1, repeat={}))"
@@ -40,9 +40,9 @@ def start(data: Path, work: Path) -> Iterator[str]:
     job, statements = conll2000(data), []
     for pairs in ("seen", "all"):  # a model has its final size after one iteration
         (folder := work / f"load-{pairs}").mkdir(exist_ok=True)
-        model = _peer_model(crfsuite, replace(job, pairs=pairs), folder, 2)
+        model = peer_model_for(crfsuite, replace(job, pairs=pairs), folder, 2)
         statements.append(f"pycrfsuite.Tagger().open({str(model)!r})")
-    path = str(_our_model(job, work))
+    path = str(our_model_for(job, work))
     statements += [f"crfc.Tagger.load({path!r}, mmap={mapped})" for mapped in (False, True)]
     seen, whole, *ours = _in_new_processes(statements, "import crfc, pycrfsuite", 5)
     for how, times in zip(("Loading", "Mapping"), ours, strict=True):
@@ -75,7 +75,7 @@ def _compact(job: Job, model: Path, what: str) -> list[str]:
 
 def small(data: Path, work: Path) -> Iterator[str]:
     job = conll2000(data)
-    yield from process.isolated(_compact, job, _our_model(job, work), "The chunking template")
+    yield from process.isolated(_compact, job, our_model_for(job, work), "The chunking template")
     process.run(["crfc", "train", job.train, "-o", preset := work / "preset.crfc"])
     yield from process.isolated(_compact, job, preset, "No options")
 
@@ -117,4 +117,4 @@ def _soak(job: Job, model: Path) -> list[str]:
 
 def soak(data: Path, work: Path) -> Iterator[str]:
     job = conll2000(data)
-    yield from process.isolated(_soak, job, _our_model(job, work))
+    yield from process.isolated(_soak, job, our_model_for(job, work))

@@ -13,7 +13,7 @@ from benchmarks import process
 from benchmarks.data import conll2000
 from benchmarks.peers import crfpp, crfsuite
 from benchmarks.table import Figure, duration, row
-from benchmarks.tagging import _peer_model
+from benchmarks.trained import peer_model_for
 
 REPEATS = 7
 SENTENCES = 800
@@ -32,7 +32,7 @@ def _opening_times(model: Path, ours: bool) -> tuple[float, float]:
 
 
 def opening(data: Path, work: Path) -> Iterator[str]:
-    large = _peer_model(crfsuite, replace(conll2000(data), pairs="seen"), work, iterations=100)
+    large = peer_model_for(crfsuite, replace(conll2000(data), pairs="seen"), work, iterations=100)
     spec = find_spec("usaddress")
     if spec is None or spec.origin is None:
         sys.exit("usaddress is not installed")
@@ -55,7 +55,7 @@ def opening(data: Path, work: Path) -> Iterator[str]:
 def crf_test(data: Path, work: Path) -> Iterator[str]:
     """Whole processes, on the same CRF++ model. The labels that they print must agree."""
     job = conll2000(data)
-    model = _peer_model(crfpp, job, work, 5)
+    model = peer_model_for(crfpp, job, work, 5)
     for text, flags in (
         (job.test, []),
         *((job.train, flags) for flags in ([], ["-v1"], ["-v2"], ["-n5"])),

@@ -1,37 +1,20 @@
-"""The tagging rows, on CoNLL-2000. Peers' models are kept in the work folder between runs."""
+"""The tagging rows, on CoNLL-2000."""
 
 import timeit
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from statistics import median
 
 import pycrfsuite
 
-from benchmarks import ours, process
+from benchmarks import process
 from benchmarks.data import Job, Template, conll2000, read
 from benchmarks.peers import crfpp, crfsuite
-from benchmarks.race import Peer
 from benchmarks.table import Figure, row
+from benchmarks.trained import our_model_for, peer_model_for
 
 FILE_TOKENS = 2_000_000
-
-
-@cache
-def _our_model(job: Job, work: Path) -> Path:
-    model = work / "tagging.crfc"
-    process.run(ours.command(job, model))
-    return model
-
-
-def _peer_model(peer: Peer, job: Job, work: Path, iterations: int) -> Path:
-    model = work / f"tagging.{peer.NAME}"
-    if not model.exists():
-        unfinished = work / "unfinished.model"
-        process.run(peer.command(job, unfinished, iterations))
-        unfinished.rename(model)
-    return model
 
 
 def _speed(tokens: int, seconds: float, who: str = "") -> Figure:
@@ -64,8 +47,8 @@ def _time_calls(job: Job, our_model: Path, peer_model: Path) -> list[str]:
 def tag(data: Path, work: Path) -> Iterator[str]:
     job = conll2000(data)
     # Trained in earnest, since the weights decide how well Viterbi's branches are predicted.
-    peer_model = _peer_model(crfsuite, replace(job, pairs="seen"), work, iterations=100)
-    yield from process.isolated(_time_calls, job, _our_model(job, work), peer_model)
+    peer_model = peer_model_for(crfsuite, replace(job, pairs="seen"), work, iterations=100)
+    yield from process.isolated(_time_calls, job, our_model_for(job, work), peer_model)
 
 
 def file(data: Path, work: Path) -> Iterator[str]:
@@ -83,7 +66,7 @@ def file(data: Path, work: Path) -> Iterator[str]:
                 raise RuntimeError(f"{command[0]} did not tag every token")
         return _speed(tokens, seconds, who)
 
-    us = speed(["crfc", "tag", _our_model(job, work), text, "-o", output, "--threads", 1])
+    us = speed(["crfc", "tag", our_model_for(job, work), text, "-o", output, "--threads", 1])
     # CRF++ stores every weight, so a few iterations give a model of the final size.
-    peer = speed(crfpp.tag_command(_peer_model(crfpp, job, work, 5), text, output), "crf_test")
+    peer = speed(crfpp.tag_command(peer_model_for(crfpp, job, work, 5), text, output), "crf_test")
     yield row(f"`crfc tag`, file to file, {tokens / 1e6:.1f}M tokens", us, [peer], 15)

@@ -7,8 +7,6 @@ from functools import lru_cache, partial
 from pickle import PickleBuffer
 from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
 
-import numpy as np
-
 from _crfc.entities.objects import name_ranked
 from crfc import importers
 from crfc._arrays import Floats
@@ -274,13 +272,7 @@ class Tagger:
         """P(label) at each token: shape (tokens, labels), with columns in `labels` order."""
         labels, chain = self._inference.labels, self._inference.layer(layer)
         _, marginals = chain.infer(self._encode(sequence, allowed, layer).batch)
-        if labels == chain.spellings:
-            return marginals
-        order = np.argsort(chain.outer, kind="stable")
-        firsts = np.flatnonzero(np.diff(chain.outer[order], prepend=-1))
-        summed = np.zeros((len(marginals), len(labels)), np.float32)
-        summed[:, chain.outer[order[firsts]]] = np.add.reduceat(marginals[:, order], firsts, axis=1)
-        return summed
+        return marginals if labels == chain.spellings else chain.summed(marginals, len(labels))
 
     def probability(self, sequence: Tokens, labels: Allowed, *, layer: int = 0) -> float:
         """The probability of this labelling, or of all that fit it if it leaves choices."""

@@ -65,6 +65,14 @@ class Chain:
         log_z, marginals, _ = self.decoder.marginals(batch)
         return log_z.item(), marginals
 
+    def summed(self, marginals: Floats, labels: int) -> Floats:
+        """With a column for each of the user's labels."""
+        order = np.argsort(self.outer, kind="stable")
+        firsts = np.flatnonzero(np.diff(self.outer[order], prepend=-1))
+        summed = np.zeros((len(marginals), labels), np.float32)
+        summed[:, self.outer[order[firsts]]] = np.add.reduceat(marginals[:, order], firsts, axis=1)
+        return summed
+
     def paint(self, spans: Buffer, batch: Batch) -> Buffer:
         return paint(spans, batch.offsets, self._span_labels, self._outside)
 
