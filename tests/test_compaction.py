@@ -8,6 +8,7 @@ import crfc
 from _crfc.features.terms import MATCH
 from _crfc.text.cells import pack_strings
 from crfc.cli import main
+from crfc.storage import container
 from crfc.tagger import model_of
 from support import (
     DATA,
@@ -235,3 +236,18 @@ def test_conll_2000_fits_in_a_megabyte(tmp_path):
     full = crfc.train(corpus / "train.txt", template=DATA / "templates/chunking.template")
     _, report = saved(full, tmp_path, max_bytes=10**6, dev=corpus / "test.txt")
     assert report.bytes[1] <= 10**6 and report.f1[1] >= report.f1[0] - 0.001
+
+
+def test_l1_makes_a_preset_s_model_small():
+    usual, sparse = (crfc.train(EXAMPLES / "medical.jsonl", l1=l1, l2=0.3) for l1 in (0, 1000))
+    assert usual.attributes()
+    assert not sparse.attributes()
+
+
+def test_a_forced_type_leaves_a_model_quantised(tmp_path):
+    crfc.train(EXAMPLES / "medical.jsonl").save(tmp_path / "small", max_bytes=20_000)
+    small = crfc.Tagger.load(tmp_path / "small")
+    forced = small.adjusted(force_patterns={"dose": r"\d+mg"})
+    assert "0.state.cells" in container.parse(np.frombuffer(forced.to_bytes(), np.uint8))[1]
+    before, after = (each.entities("右肺肺炎伴咳嗽") for each in (small, forced))
+    assert [entity[:4] for entity in before] == [entity[:4] for entity in after]

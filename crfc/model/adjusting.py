@@ -12,6 +12,7 @@ from crfc.features.dictionary import Dictionary, TermLists, mined_name
 from crfc.features.forcing import Forcing, compiled, forced_dictionary
 from crfc.model.layer import MAX_LABELS, Layer
 from crfc.model.model import Model
+from crfc.model.quantised import QuantisedRows
 from crfc.model.rows import Moves, Rows
 from crfc.schemes import Tagset
 
@@ -113,4 +114,5 @@ def with_types(layer: Layer, type_names: set[str]) -> Layer:
 
 
 def widened(rows: Rows, moves: Moves) -> Rows:
-    return rows.take(np.arange(rows.layout.rows), rows.layout.dense, moves)
+    result = rows.take(np.arange(rows.layout.rows), rows.layout.dense, moves)
+    return QuantisedRows.of(result) if isinstance(rows, QuantisedRows) else result

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _crfc.scores.weights import SLACK, Weights, take_rows
-from crfc._arrays import Array, Floats, Offsets, ranges
+from crfc._arrays import Array, Floats, Offsets, offsets_of, ranges
 
 MAX_WEIGHT = 1e12  # with feature values bounded likewise, no float32 score can overflow
+LISTED_COST = 4  # a listed weight takes twice the room, and several times as long to add
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Rows:
         dense, width = self.layout.dense, self.layout.width
         whole, listed = np.split(self.weights[: self.layout.size], [dense * width])
         return whole.reshape(dense, width), listed
+
+    def nonzero_counts(self) -> Offsets:
+        whole, listed = (weights != 0 for weights in self.split())
+        in_whole = np.einsum("ij->i", whole, dtype=np.int32)
+        return np.concatenate([in_whole, np.diff(offsets_of(listed)[self.layout.offsets])])
 
     def take(self, rows: Array, dense: int, moves: "Moves | None" = None) -> "Rows":
         """These rows, of which -1 is an empty one. The first `dense` become whole."""

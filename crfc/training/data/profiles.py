@@ -21,7 +21,7 @@ from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import Collected, collect_names
 from crfc.features.template import Template
 from crfc.model.attributes import KnownAttributes
-from crfc.model.rows import Rows
+from crfc.model.rows import LISTED_COST, Rows
 from crfc.training.data.mining import PARTS, Answers
 
 # A share is count / (total + PRIOR), and its value SCALE * sqrt(share).
@@ -56,7 +56,13 @@ class Profiles:
         order = np.append(whole, np.flatnonzero(is_kept & ~is_whole))
         result = rows.take(np.where(order < size, order, -1), len(whole))
         result.split()[0][np.searchsorted(whole, targets)] += gains
-        return KnownAttributes.among([known, self.known], order), result
+        # Under L1, many of the rows that became whole are still sparse, or empty.
+        sizes = result.nonzero_counts()
+        stays_whole = (order < rows.layout.dense) | (sizes * LISTED_COST > rows.layout.width)
+        whole = np.flatnonzero(stays_whole)
+        final = np.append(whole, np.flatnonzero(~stays_whole & (sizes > 0)))
+        result = result.take(final, len(whole))
+        return KnownAttributes.among([known, self.known], order[final]), result
 
 
 def with_profiles(

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from _crfc.table import Table
-from crfc._arrays import Array, Floats, Offsets, offsets_of
+from crfc._arrays import Floats
 from crfc.model.attributes import NO_ATTRIBUTES, KnownAttributes
 from crfc.model.layer import Layer
 from crfc.model.model import Model
-from crfc.model.rows import Layout, Rows
+from crfc.model.rows import LISTED_COST, Layout, Rows
 from crfc.training.objective.parameters import Parameters
 from crfc.training.objective.problem import Problem
 
@@ -54,9 +54,8 @@ def export(problem: Problem, weights: Floats) -> Model:
 def unmerged(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, Rows]:
     """A row for each attribute, without zeros, and whole only where that pays."""
     layout, row_of, collected = parameters.layout, parameters.row_of, parameters.collected
-    nonzero = count_nonzero(weights, layout)
-    # A listed weight takes twice the room, and several times as long to add.
-    is_listed = nonzero * 4 <= layout.width
+    nonzero = Rows(layout, weights).nonzero_counts()
+    is_listed = nonzero * LISTED_COST <= layout.width
     # The most frequent rows are whole anyway, in as much room as all listed weights would take.
     room = 2 * (nonzero * parameters.copies)[is_listed].sum(dtype=float) / layout.width
     is_listed &= np.cumsum(is_listed * (nonzero > 0) * parameters.copies, dtype=float) > room
@@ -73,10 +72,3 @@ def unmerged(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, 
     listed /= copies[dense:].repeat(np.diff(result.layout.offsets))
     table = Table.of(collected.keys[attributes], collected.buckets)
     return KnownAttributes(table, collected.names and collected.names.take(attributes)), result
-
-
-def count_nonzero(weights: Floats, layout: Layout) -> Offsets:
-    nonzero: Array = weights[: layout.size] != 0
-    split = layout.dense * layout.width
-    whole = np.einsum("ij->i", nonzero[:split].reshape(-1, layout.width), dtype=np.int32)
-    return np.concatenate([whole, np.diff(offsets_of(nonzero[split:])[layout.offsets])])

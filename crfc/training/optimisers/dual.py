@@ -45,6 +45,7 @@ MANY_LABELS = (40, 240)
 FIRM_L2, FIRM_L2_PER_L1 = 0.5, 1.5
 FIRST_PULL, PULL_DECAY = 4, 0.7
 LIKE_PENALTY = 4  # times as strong, at most
+MOST_UNEVEN = 1000  # sequence weights further apart make the gap's estimate too low
 BACK_OFF, CROWDING = 1.3, 1.6
 # Full steps would at first drive the targets of the trailing weights far past their optimum.
 FIRST_DAMPING = {1: 16, 2: 4, 3: 2}
@@ -165,7 +166,8 @@ def warm_start(
     if stored_size(problem.edge) > MAX_STORED_EDGES:
         return
     dual = Dual(problem, penalty, weights)
-    firm = dual.strength
+    firm, counted = dual.strength, problem.data.weights[problem.order]
+    is_lopsided = counted.max() > MOST_UNEVEN * counted.min()
     # Given weights are held by a strong pull at first, while the stored residuals catch up.
     following = bool(weights.any())
     extra = FIRST_PULL * firm * following
@@ -196,7 +198,7 @@ def warm_start(
         extra = extra * PULL_DECAY if extra > firm / 5 else 0
         stalled = epoch > 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and 2 * gap > remaining
         # With L1, only L-BFGS leaves exact zeros. With partial labels, the dual is no bound.
-        may_finish = not (is_pulled or penalty.l1 or problem.data.gold.choices)
+        may_finish = not (is_pulled or penalty.l1 or problem.data.gold.choices or is_lopsided)
         allowed = tolerance * objective / 2
         if may_finish and gap < 2 * allowed and gap + (lag := dual.lag()) < 2 * allowed:
             exact, gap = dual.measure()
