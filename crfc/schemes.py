@@ -70,7 +70,7 @@ class Tagset:
             for match, label in zip(matches, labels, strict=True)
         )
         if odd > sum(map(bool, names)) or not (
-            {BEGIN, INSIDE} & set(roles) or (any(names) and SINGLE in roles)
+            {BEGIN, INSIDE} & set(roles) or (any(names) and {SINGLE, END} & set(roles))
         ):
             return None
         type_names = sorted({name for name in names if name is not None})

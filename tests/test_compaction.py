@@ -251,3 +251,9 @@ def test_a_forced_type_leaves_a_model_quantised(tmp_path):
     assert "0.state.cells" in container.parse(np.frombuffer(forced.to_bytes(), np.uint8))[1]
     before, after = (each.entities("右肺肺炎伴咳嗽") for each in (small, forced))
     assert [entity[:4] for entity in before] == [entity[:4] for entity in after]
+
+
+def test_pruning_leaves_a_model_quantised(tmp_path):
+    crfc.train(EXAMPLES / "medical.jsonl").save(tmp_path / "small", quantise=True)
+    before, after = crfc.Tagger.load(tmp_path / "small").save(tmp_path / "less", prune=1e-9).bytes
+    assert after <= before

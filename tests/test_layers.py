@@ -458,3 +458,9 @@ def test_layers_beat_a_flat_model_on_real_text():
     )
     assert layered.f1 > flat.f1
     assert layered.inner.recall > flat.inner.recall + 0.1
+
+
+def test_a_column_of_ends_alone_marks_entities():
+    gold = [["E-body", "O", "E-body"]]
+    result = crfc.evaluate([["E-body", "O", "O"]], [list("肺和胃")], gold)
+    assert (result.correct, result.gold) == (1, 2)

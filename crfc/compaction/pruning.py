@@ -136,6 +136,7 @@ def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -
         return model
     model = replace(model, is_packed=model.is_packed or max_bytes is not None)
     state, edge = pruners = [Pruner(model, name, prune, max_bytes) for name in ("state", "edge")]
+    quantise = quantise or any(isinstance(rows, QuantisedRows) for rows in state.rows)
     unpruned = sum(pruner.size(pruner.listed) for pruner in pruners)
 
     def at(price: float) -> Model:

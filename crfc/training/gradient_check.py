@@ -24,7 +24,7 @@ class GradientCheck:
     """True if it passed. The other fields describe the worst of the checked weights."""
 
     checked: int
-    error: float  # |analytic - numerical|, relative to the larger of them or the feature's scale
+    error: float  # |analytic - numerical|, relative to the larger, or to one token's share
     attribute: str
     label: str | tuple[str, str]
     analytic: float
@@ -59,7 +59,8 @@ def check(data: Dataset, settings: Settings, samples: int) -> GradientCheck:
             weights[at] = centre
             analytic = float(gradient[at])
             numerical = (losses[0] - losses[1]) / float(ends[0] - ends[1])
-            error = abs(analytic - numerical) / max(abs(analytic), abs(numerical), scale[row])
+            unit = scale[row] * data.weights[order].max()
+            error = abs(analytic - numerical) / max(abs(analytic), abs(numerical), unit)
             results.append((float(error), part, row, place - row_starts[row], analytic, numerical))
     if not results:
         raise DataError("the model has no weights to check")

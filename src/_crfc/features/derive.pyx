@@ -50,7 +50,11 @@ cdef class Lease:
     cdef list idle
 
     def __dealloc__(self):
-        if self.memo is not None and self.memo.text.size + self.memo.digests.size < MEMO_BYTES:
+        if self.memo is None:
+            return
+        cdef Scratch scratch = self.memo.scratch
+        if (self.memo.text.capacity // 2 + self.memo.digests.size + scratch.even.capacity
+                + scratch.odd.capacity + scratch.regex.capacity) < MEMO_BYTES:
             self.idle.append(self.memo)
 
 
