@@ -53,7 +53,7 @@ cdef class Lease:
         if self.memo is None:
             return
         cdef Scratch scratch = self.memo.scratch
-        if (self.memo.text.capacity // 2 + self.memo.digests.size + scratch.even.capacity
+        if (self.memo.text.capacity + self.memo.digests.size + scratch.even.capacity
                 + scratch.odd.capacity + scratch.regex.capacity) < MEMO_BYTES:
             self.idle.append(self.memo)
 
