@@ -313,3 +313,10 @@ def test_a_dictionary_of_the_training_entities_is_noticed():
     assert (
         "trust it too much" in crfc.train(MEDICAL, dictionaries={"all": texts}).training.notes[-1]
     )
+
+
+def test_entities_quote_tokens_that_can_be_read_only_once():
+    tagger = crfc.train([["New", "Yörk\ud800", "is"]] * 9, [["B-X", "I-X", "O"]] * 9)
+    assert [e.text for e in tagger.entities(iter(["New", "Yörk\ud800", "is"]))] == [
+        "New Yörk\ud800"
+    ]

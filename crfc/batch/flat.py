@@ -7,7 +7,7 @@ import numpy as np
 from _crfc.buffer import Buffer
 from _crfc.entities import records
 from _crfc.entities.spans import SPAN
-from _crfc.text.cells import Cells, pack_rows, pack_strings
+from _crfc.text.cells import Cells, pack_strings
 from crfc._arrays import Flags, Floats, Ids, Offsets
 from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
@@ -63,11 +63,9 @@ def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None =
 
 
 def tokens_of(inference: Inference, encoded: Encoded) -> Cells:
-    """One column. Tokens that are features or vectors have no text."""
-    if encoded.tokenised:
-        return encoded.tokenised.cells
-    if not inference.model.tokeniser:
+    """One column, which is empty for features or vectors."""
+    if (cells := inference.tokens(encoded)) is None:
         return pack_strings([""] * encoded.batch.tokens)
-    if not isinstance(sequences := encoded.inputs, Cells):
-        return pack_rows(sequences, 1, False)
-    return sequences.select(np.arange(sequences.sequences), np.zeros(1, np.int64))
+    if cells.columns == 1:
+        return cells
+    return cells.select(np.arange(cells.sequences), np.zeros(1, np.int64))

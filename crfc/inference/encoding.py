@@ -63,3 +63,11 @@ class Encoder:
                 scores = self._first_layer.pins(spans, batch)
                 batch.add_scores(scores.shape[1], scores.ravel())
         return tuple.__new__(Encoded, (batch, inputs, tokenised, scores, forced))  # saves a frame
+
+    def tokens(self, encoded: Encoded) -> Cells | None:
+        """In the first column. Tokens that are features or vectors have no text."""
+        if not (self.model.tokeniser and self.model.features.columns):
+            return None
+        if type(inputs := encoded.inputs) is Cells:
+            return inputs
+        return pack_rows([getattr(each, "tokens", each) for each in inputs], 1, False)

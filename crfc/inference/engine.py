@@ -9,10 +9,8 @@ import numpy as np
 from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.entities.objects import name_paths, name_spans
-from _crfc.text.cells import Cells
 from crfc._arrays import Ids
 from crfc.errors import DataError, Error, located
-from crfc.features.vectors import WithVectors
 from crfc.inference.chain import Chain
 from crfc.inference.encoding import Encoded, Encoder, Sequences
 from crfc.inference.stack import NestedStack, Stack
@@ -107,17 +105,9 @@ class Inference(Encoder):
     def entities(self, sequences: Sequences) -> list[list[Entity]]:
         encoded = self.encode(sequences)
         batch, tokenised, spans = encoded.batch, encoded.tokenised, self.spans(encoded)
-        texts: Sequence[Any] | None = None
-        if isinstance(sequences, Cells):
-            texts = [sequences.rows(s) for s in range(sequences.sequences)]
-        elif tokenised:
-            texts = sequences
-        elif self.model.tokeniser:
-            texts = [
-                list(each.tokens if isinstance(each, WithVectors) else each) for each in sequences
-            ]
-        places = tokenised and tokenised.places
-        return name_spans(spans, batch, self.type_names, texts, places, self.joiner, Entity)
+        texts = sequences if tokenised else self.tokens(encoded)
+        places, joiner = tokenised and tokenised.places, self.joiner.encode()
+        return name_spans(spans, batch, self.type_names, texts, places, joiner, Entity)
 
     def number(self, label: object) -> int:
         """The index of one of the user's labels in `labels`."""

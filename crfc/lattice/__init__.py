@@ -173,7 +173,7 @@ class Lattice:
         tagset, every = entity_tagset(self._names(labels)), np.arange(self._shape[2])
         decoder = SpanDecoder(self._decoder, tagset.types, tagset.continues(every[:, None], every))
         spans = self._call(decoder.decode, self._batch, threshold)
-        named = name_spans(spans, self._batch, tagset.type_names, None, None, "", Entity)
+        named = name_spans(spans, self._batch, tagset.type_names, None, None, b"", Entity)
         return named if self._batched else named[0]
 
     @cached_property

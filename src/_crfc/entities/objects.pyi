@@ -1,11 +1,12 @@
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from _crfc.buffer import Buffer
 from _crfc.scores.decoding import Batch
+from _crfc.text.cells import Cells
 
 _Entity = TypeVar("_Entity")
 
@@ -17,9 +18,9 @@ def name_spans(
     spans: Buffer,
     batch: Batch,
     types: tuple[str, ...],
-    texts: Sequence[Any] | None,
+    texts: Sequence[str] | Cells | None,
     places: Buffer | None,
-    joiner: str,
+    joiner: bytes,
     entity_class: type[_Entity],
 ) -> list[list[_Entity]]: ...
 def name_marginals(

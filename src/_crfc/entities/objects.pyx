@@ -7,9 +7,10 @@ from libc.math cimport exp
 from libc.stdint cimport int32_t, int64_t
 
 from _crfc.borrowed cimport fill_list, tuple_item
-from _crfc.buffer cimport Buffer
+from _crfc.buffer cimport Buffer, new_buffer
 from _crfc.entities.spans cimport Span, count_of
 from _crfc.scores.decoding cimport Batch
+from _crfc.text.cells cimport Cells, Text, join_cells, to_str
 
 
 cdef extern from "Python.h":
@@ -60,11 +61,12 @@ def name_marginals(marginals, tuple labels not None):
 
 
 def name_spans(Buffer spans not None, Batch batch not None, tuple types, texts, Buffer places,
-               str joiner, entity_class):
-    """A list of entities for each sequence, whose text is a str or a list of rows or strings.
+               bytes joiner not None, entity_class):
+    """A list of entities for each sequence. `texts` has a str for each, or is Cells or None.
 
-    Word k lies at places[2k : 2k + 2] in its text. Without `places`, a token is an item.
+    Word k lies at places[2k : 2k + 2] in its text. Without `places`, offsets count tokens.
     """
+    cdef Buffer joined = new_buffer()
     cdef const int64_t* sequence = batch.starts
     cdef const int64_t* place = NULL
     cdef Py_ssize_t k, start, end
@@ -79,9 +81,11 @@ def name_spans(Buffer spans not None, Batch batch not None, tuple types, texts, 
             sequence += 1
         start = place[2 * span.start] if place else span.start - sequence[0]
         end = place[2 * span.end - 1] if place else span.end - sequence[0]
-        text = "" if texts is None else texts[sequence - batch.starts][start:end]
-        if not isinstance(text, str):
-            text = joiner.join([row if isinstance(row, str) else row[0] for row in text])
+        if type(texts) is Cells:
+            join_cells(texts, span.start, span.end, Text(joiner, len(joiner)), joined)
+            text = to_str(Text(joined.data, joined.size))
+        else:
+            text = "" if texts is None else texts[sequence - batch.starts][start:end]
         entity = new(entity_class, (start, end, types[span.type], text, span.probability))
         PyObject_GC_UnTrack(<void*>entity)  # as Python does for a plain tuple of numbers and text
         named[sequence - batch.starts].append(entity)

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, strlen
 
 from _crfc.buffer cimport Buffer
-from _crfc.text.cells cimport Cells, Text, add_cell, cell_at
+from _crfc.text.cells cimport Cells, Text, add_cell, cell_at, join_cells
 from _crfc.text.characters cimport next_code
 
 cdef const char* HEX = "0123456789abcdef"
@@ -17,14 +17,10 @@ def join_tokens(Cells tokens not None, const int64_t[::1] starts, const int64_t[
     cdef Cells joined = Cells(1)
     cdef Buffer scratch = Buffer()
     cdef Text between = Text(joiner, len(joiner))
-    cdef Py_ssize_t k, token
+    cdef Py_ssize_t k
     with nogil:
         for k in range(starts.shape[0]):
-            scratch.size = 0
-            for token in range(starts[k], ends[k]):
-                if token > starts[k]:
-                    put(scratch, between)
-                put(scratch, cell_at(tokens, token, 0))
+            join_cells(tokens, starts[k], ends[k], between, scratch)
             add_cell(joined, Text(scratch.data, scratch.size))
             joined.tokens += 1
     return joined

@@ -86,5 +86,19 @@ cdef inline object utf8(object string, Text* out):
     return encoded
 
 
+cdef inline int join_cells(Cells cells, Py_ssize_t start, Py_ssize_t end, Text joiner,
+                           Buffer out) except -1 nogil:
+    """Set `out` to the first column of these tokens."""
+    cdef Py_ssize_t token
+    cdef Text cell
+    out.size = 0
+    for token in range(start, end):
+        if token > start:
+            copy_text(grow(out, joiner.length), joiner)
+        cell = cell_at(cells, token, 0)
+        copy_text(grow(out, cell.length), cell)
+    return 0
+
+
 cdef str to_str(Text text)
 cdef object as_list(object items, str expected, Py_ssize_t sequence, object token)
