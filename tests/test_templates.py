@@ -228,3 +228,11 @@ def test_a_regular_expression_cannot_take_exponential_time():
 def test_errors_give_the_place(template, message):
     with pytest.raises(crfc.TemplateError, match=message):
         crfc.train([[("a", "b")]], [["X"]], template=template)
+
+
+def test_a_full_memo_of_functions_starts_afresh():
+    template = "U0:%x[0,0|lower|suffix(1)]\nU1:%x[0,0|lower]"
+    tagger = crfc.train([["1A", "2b"]], [["a", "b"]], template=template)
+    for start in range(0, 120_000, 20_000):
+        tokens = [f"{n % 70_000}{'AB'[n % 2]}" for n in range(start, start + 20_000)]
+        assert tagger.tag(tokens) == ["a", "b"] * 10_000

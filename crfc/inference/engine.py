@@ -70,16 +70,16 @@ class Inference(Encoder):
         return self._stack.paths(encoded, layer + 1)[-1]
 
     def tag(self, layer: int, sequences: Sequence[Any]) -> list[list[str]]:
-        chain, model = self.layer(layer), self.model
-        if self._is_plain and sequences and type(sequences[0]) is list:
+        if self._is_plain and layer == 0 and sequences and type(sequences[0]) is list:
             # `encode` and `path` would do no more, in a fifth more of a short sequence's time.
+            chain, model = self.layers[0], self.model
             try:
                 batch = model.features.look_up(sequences, model.state.table, model.edge.table)
             except InputError as error:
                 raise located(error, None, model.features.expectation) from None
             return name_paths(chain.decoder.viterbi(batch), batch, chain.spellings)
-        encoded = self.encode(sequences)
-        return name_paths(self.path(encoded, layer), encoded.batch, chain.spellings)
+        spellings, encoded = self.layer(layer).spellings, self.encode(sequences)
+        return name_paths(self.path(encoded, layer), encoded.batch, spellings)
 
     def paths(self, encoded: Encoded) -> list[Buffer]:
         return self._stack.paths(encoded, len(self.layers))

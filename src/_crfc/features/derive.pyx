@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memset
 
 from _crfc.buffer cimport Buffer, new_buffer
 from _crfc.features.functions cimport FIRST, Call, Calls, Scratch, apply
@@ -12,7 +13,8 @@ from _crfc.text.cells cimport Cells, Text, add_shared, cell_at
 
 cdef enum:
     MEMO_BITS = 14
-    MEMO_BYTES = 1 << 20  # beyond which it is not kept for the next call
+    MEMO_BYTES = 1 << 19  # beyond which it starts afresh
+    KEPT_BYTES = 1 << 23  # beyond which it is not kept for the next call
 
 
 cdef struct Source:
@@ -40,6 +42,11 @@ cdef class Memo:
         self.text, self.bounds, self.digests = empty.text, empty.bounds, empty.digests
         self.scratch = Scratch()
 
+    cdef void forget(self) noexcept:
+        """In place: new buffers each time would fragment the heap of a long job."""
+        memset(self.slots, 0, sizeof(self.slots))
+        self.text.size, self.digests.size, self.bounds.size = 0, 0, sizeof(int64_t)
+
 
 @cython.final
 @cython.no_gc
@@ -53,8 +60,8 @@ cdef class Lease:
         if self.memo is None:
             return
         cdef Scratch scratch = self.memo.scratch
-        if (self.memo.text.capacity + self.memo.digests.size + scratch.even.capacity
-                + scratch.odd.capacity + scratch.regex.capacity) < MEMO_BYTES:
+        if (self.memo.text.capacity + self.memo.digests.capacity + scratch.even.capacity
+                + scratch.odd.capacity + scratch.regex.capacity) < KEPT_BYTES:
             self.idle.append(self.memo)
 
 
@@ -116,6 +123,8 @@ cdef class Deriver:
             memo = self.idle.pop()
         except IndexError:
             memo = Memo(derived)
+        if memo.text.size + memo.digests.size > MEMO_BYTES:
+            memo.forget()
         derived.text, derived.bounds, derived.digests = memo.text, memo.bounds, memo.digests
         with nogil:
             for last in range(1, self.count + 1):
