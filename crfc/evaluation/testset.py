@@ -83,7 +83,7 @@ class TestSet:
             self._check_unread(model, inference.labels)
             if self._entities:
                 return encoded, compare_entities(self._entities, inference, got, tokenised)
-            is_nested = bool(model.stacking and model.stacking.is_nested)
+            is_nested = model.is_nested
             return encoded, compare_labels(self._columns[layers], got[layers], is_nested, tokenised)
         except DataError as error:
             raise DataError(f"{self._corpus.source}: {error}") from None

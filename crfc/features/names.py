@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _crfc.features.names import gather
+from _crfc.features.names import gather, keys_of
 from crfc._arrays import Array, Offsets
 
 
@@ -32,6 +32,10 @@ class Names:
     def take(self, chosen: Array) -> Self:
         starts = self._wide[chosen]
         return type(self)(*gather(self.text, starts, self._wide[chosen + 1] - starts))
+
+    def keys(self) -> Array:
+        # Not `_wide`, which would stay in memory beside a loaded model.
+        return keys_of(self.bounds.astype(np.int64, copy=False), self.text)
 
     @cached_property
     def _wide(self) -> Offsets:

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from _crfc.features.names import gather, keys_of
+from _crfc.features.names import gather
 from crfc._arrays import Array
 from crfc.features.names import Names
 from crfc.model.attributes import KnownAttributes
@@ -51,5 +51,5 @@ def checked_labels(labels: Iterable[bytes], encoding: str) -> tuple[str, ...]:
 
 
 def known_attributes(names: Names, keys: Array | None = None) -> KnownAttributes:
-    table = distinct_table(keys_of(names.bounds, names.text) if keys is None else keys)
+    table = distinct_table(names.keys() if keys is None else keys)
     return KnownAttributes(table, names)

@@ -57,7 +57,7 @@ class Encoder:
         if model.forcing and type(inputs) is Cells:
             texts = tokenised and (list(sequences), tokenised)  # type: ignore[arg-type]
             spans = model.forcing.spans(self.type_names, inputs, texts, self.joiner)
-            if model.stacking and model.stacking.is_nested:
+            if model.is_nested:
                 forced = spans.records()
             elif len(spans.starts):
                 scores = self._first_layer.pins(spans, batch)

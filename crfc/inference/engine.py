@@ -44,9 +44,10 @@ class Inference(Encoder):
         self._is_plain = not (
             model.dictionary or model.forcing or model.stacking or first.threshold
         )
-        is_nested = model.stacking and model.stacking.is_nested
         self._stack = (
-            NestedStack(model, self.layers, type_names) if is_nested else Stack(model, self.layers)
+            NestedStack(model, self.layers, type_names)
+            if model.is_nested
+            else Stack(model, self.layers)
         )
 
     def layer(self, number: int) -> Chain:

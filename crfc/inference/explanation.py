@@ -65,15 +65,14 @@ def explain(inference: Inference, sequence: Any, layer: int) -> list[Decision]:
         if model.tokeniser
         else [""] * len(path)
     )
-    is_nested = model.stacking and model.stacking.is_nested
-    sources = range(layer + 1) if is_nested else [layer]
+    sources = range(layer + 1) if model.is_nested else [layer]
     batches = {source: inference.at(encoded, source).batch for source in sources}
     by_source = {
         source: decisions_of(inference, source, batch, path.tolist(), tokens)
         for source, batch in batches.items()
     }
     decisions = list(by_source[layer])
-    if layer and is_nested and chain.tagset:
+    if layer and model.is_nested and chain.tagset:
         found = chain.tagset.spans(path, np.array([0, len(path)]))
         best = dict.fromkeys(zip(*(column.tolist() for column in found), strict=True), -1.0)
         for source, theirs in by_source.items():

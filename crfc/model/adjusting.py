@@ -72,7 +72,7 @@ def with_forcing(model: Model, lists: TermLists | None, patterns: Mapping[str, s
         old.dictionary.merged(forced_dictionary(lists, model.tokeniser) if lists else None),
         old.patterns + added,
     )
-    alike = len(model.layers) if model.stacking and model.stacking.is_nested else 1
+    alike = len(model.layers) if model.is_nested else 1
     layers = [with_types(layer, forcing.type_names) for layer in model.layers[:alike]]
     return replace(model, forcing=forcing, layers=(*layers, *model.layers[alike:]))
 

@@ -55,6 +55,10 @@ class Model:
     is_packed: bool = False  # whether its file leaves out what loading can rebuild
 
     @property
+    def is_nested(self) -> bool:
+        return self.stacking is not None and self.stacking.is_nested
+
+    @property
     def task(self) -> str | None:
         """What word/TAG text means to this model."""
         tagset = Tagset.parse(self.layers[0].labels)

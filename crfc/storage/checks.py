@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from _crfc.features.names import keys_of
 from _crfc.scores.weights import SLACK
 from _crfc.table import SLOT, Table
 from crfc._arrays import Array, offsets_of
@@ -50,7 +49,7 @@ class CheckedArrays:
 
     def table(self, part: str, buckets: int = 0, names: Names | None = None) -> Table:
         if self.is_packed and names and f"{part}.keys" not in self:
-            return distinct_table(keys_of(names.bounds.astype(np.int64), names.text), buckets)
+            return distinct_table(names.keys(), buckets)
         if self.is_packed:
             keys = self.array(f"{part}.keys", "<u8")
             require(keys.max(initial=0) < 2**61, f"{part}.keys is out of range")

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from _crfc.features.names import keys_of
 from _crfc.table import Table
 from crfc._arrays import Array
 from crfc.model.attributes import KnownAttributes
@@ -61,7 +60,7 @@ def serialise(model: Model) -> list[bytes | memoryview]:
 def has_keys_in_names(known: KnownAttributes) -> bool:
     if not (names := known.names):
         return False
-    return np.array_equal(keys_of(names.bounds.astype(np.int64), names.text), known.table.keys())
+    return np.array_equal(names.keys(), known.table.keys())
 
 
 def table_arrays(part: str, table: Table, is_packed: bool) -> dict[str, Array]:
