@@ -85,8 +85,7 @@ def wrong_encoding(path: Path, line: int, encoding: str) -> DataError:
     return DataError(
         f"{name_of(path)}, line {line}: this is not {encoding} text; name the file's encoding "
         "with --encoding (encoding= in Python), for example gb18030, utf-16 or latin-1"
-        + "; gzip and Parquet are known only by a file's name"
-        * (path == "-")
+        + ("; gzip and Parquet are known only by a file's name" if path == "-" else "")
     )
 
 

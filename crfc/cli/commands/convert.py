@@ -109,8 +109,11 @@ def convert_data(options: argparse.Namespace) -> None:
     if target == "brat":
         write_folder(Path(options.output).resolve(), converter.brat())
     else:
-        choices = (options.scheme, options.tokeniser, options.overlaps) * (target == "columns")
-        content = b"".join(getattr(converter, target)(*choices))
+        if target == "columns":
+            pieces = converter.columns(options.scheme, options.tokeniser, options.overlaps)
+        else:
+            pieces = getattr(converter, target)()
+        content = b"".join(pieces)
         if content.startswith(codecs.BOM_UTF8):  # a reader takes the first for a byte order mark
             content = codecs.BOM_UTF8 + content
         with output.opened(options.output) as file:
