@@ -86,7 +86,7 @@ def scores(gold: list[list[str]], predicted: list[list[str]]) -> dict[str, float
     tokens = right = total = shared = 0
     for true, found in zip(gold, predicted, strict=True):
         tokens += len(true)
-        right += sum(map(str.__eq__, true, found))
+        right += sum(map(str.__eq__, true, found, strict=True))
         total += len(chunks(true)) + len(chunks(found))
         shared += len(chunks(true) & chunks(found))
     return {"accuracy": right / tokens, "f1": 2 * shared / total}

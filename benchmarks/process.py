@@ -69,7 +69,7 @@ def median_run(arguments: Sequence[object], repeats: int = 3) -> Run:
     return runs[repeats // 2]
 
 
-def isolated(function: Callable[..., T], *arguments: object) -> T:
+def isolated[T](function: Callable[..., T], *arguments: object) -> T:
     """Call in another process. Children inherit our peak memory, so we must stay small."""
     with ProcessPoolExecutor(1) as pool:
         return pool.submit(function, *arguments).result()

@@ -50,7 +50,9 @@ class Case:
             mixed = zlib.crc32(f"{chunk} {row[1]} {row[0][-1]}".encode())
             return *row, f"L{mixed % labels}" if labels else chunk
 
-        train = [list(map(labelled, *each)) for each in islice(read(job.train), SENTENCES)]
+        train = [
+            list(map(labelled, *each, strict=True)) for each in islice(read(job.train), SENTENCES)
+        ]
         self.job.train.write_text(as_text(train))
 
     def model(self, suffix: str, command: Callable[[Path], list[object]]) -> Path:

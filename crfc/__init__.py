@@ -1,8 +1,5 @@
 """Linear-chain conditional random fields: `read` data, `train` a `Tagger`, and `evaluate` it."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 import _crfc
 
 __version__ = "0.1.0"
@@ -18,6 +15,10 @@ from crfc.errors import DataError, Error, ModelError, TemplateError
 from crfc.features.vectors import WithVectors
 from crfc.spans import Entity
 from crfc.tagger import Tagger
+
+# A process that only tags never loads these.
+lazy from crfc.api import Interrupted, check_gradient, evaluate, train, tune
+lazy from crfc.formats.reading import read
 
 __all__ = [
     "Corpus",
@@ -35,17 +36,3 @@ __all__ = [
     "train",
     "tune",
 ]
-
-if TYPE_CHECKING:
-    from crfc.api import Interrupted, check_gradient, evaluate, train, tune
-    from crfc.corpus.reading import read
-else:
-
-    def __getattr__(name):
-        """Import reading and training at first use: a process that only tags starts sooner."""
-        if name not in __all__:
-            raise AttributeError(f"module 'crfc' has no attribute {name!r}")
-        return getattr(import_module("crfc.corpus.reading" if name == "read" else "crfc.api"), name)
-
-    def __dir__():
-        return sorted({*globals(), *__all__})

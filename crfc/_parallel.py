@@ -7,17 +7,14 @@ child.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Self
+lazy from concurrent.futures import Future, ThreadPoolExecutor
+lazy from queue import Queue
+lazy from threading import Thread
 
 from crfc._options import checked
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future
-
 MAX_THREADS = 1024
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def available_cores() -> int:
@@ -33,8 +30,6 @@ class Threads:
         count = available_cores() if count is None else count
         self.count: int = checked("threads", count, (int, 1, MAX_THREADS))
         if self.count > 1:
-            from concurrent.futures import ThreadPoolExecutor  # 10 ms that one thread can save
-
             self._pool = ThreadPoolExecutor(self.count, "crfc")
 
     def __enter__(self) -> Self:
@@ -44,7 +39,9 @@ class Threads:
         if self.count > 1:
             self._pool.shutdown(cancel_futures=True)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         """Like the built-in: lazy and ordered, errors included. It reads a few items ahead."""
         if self.count == 1:
             yield from map(function, items)
@@ -57,16 +54,13 @@ class Threads:
         while pending:
             yield pending.popleft().result()
 
-    def map_live(
+    def map_live[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
         """`map` for items that may stall: another thread waits for them, so no result does."""
         if self.count == 1:
             yield from map(function, items)
             return
-        from queue import Queue
-        from threading import Thread
-
         pending: Queue[Future[Result] | None] = Queue(self.count)
         is_wanted = True
 
@@ -86,12 +80,10 @@ class Threads:
             while not pending.empty():
                 pending.get()
 
-    def _submitted(
+    def _submitted[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item]
-    ) -> "Iterator[Future[Result]]":
+    ) -> Iterator[Future[Result]]:
         """A failure to get an item becomes the last future, so that it waits its turn."""
-        from concurrent.futures import Future
-
         try:
             for item in items:
                 yield self._pool.submit(function, item)

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from crfc._options import COUNT, checked
 from crfc._parallel import Threads
 from crfc.corpus.corpus import Corpus
-from crfc.corpus.reading import Data, as_corpus
 from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation
 from crfc.evaluation.testset import TestSet
 from crfc.features.dictionary import TermLists
+from crfc.formats.reading import Data, as_corpus
 from crfc.storage.sources import ModelSource
 from crfc.tagger import Tagger, model_of
 from crfc.training.data.dataset import Extraction, sequence_weights

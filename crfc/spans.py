@@ -30,14 +30,12 @@ class Spans(NamedTuple):
     types: Ids
 
     @classmethod
-    def joined(cls, parts: Iterable["Spans"]) -> "Spans":
+    def joined(cls, parts: Iterable[Spans]) -> Spans:
         none = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int32)
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
     @classmethod
-    def united(
-        cls, parts: Iterable[tuple["Spans", Sequence[str]]]
-    ) -> tuple["Spans", tuple[str, ...]]:
+    def united(cls, parts: Iterable[tuple[Spans, Sequence[str]]]) -> tuple[Spans, tuple[str, ...]]:
         """From spans with their own type names: all of them, once each, and all the names."""
         listed = list(parts)
         names = tuple(sorted({name for _, own in listed for name in own}))
@@ -52,7 +50,7 @@ class Spans(NamedTuple):
         first: Offsets = order[np.diff(self.take(order), prepend=-1).any(axis=0)]
         return first
 
-    def take(self, chosen: Array) -> "Spans":
+    def take(self, chosen: Array) -> Spans:
         return Spans(self.starts[chosen], self.ends[chosen], self.types[chosen])
 
     def records(self) -> Buffer:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from pickle import PickleBuffer
-from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar
+from typing import Any, Self, SupportsIndex
 
 from _crfc.entities.objects import name_ranked
 from crfc import importers
@@ -27,13 +27,10 @@ from crfc.spans import Entity
 from crfc.storage import writing
 from crfc.storage.atomic import replacing
 from crfc.storage.sources import ModelSource
-
-if TYPE_CHECKING:
-    from crfc.compaction import Compaction
-    from crfc.corpus.reading import Data
-    from crfc.training.progress import Training
-
-Substitute = TypeVar("Substitute")
+lazy from crfc.batch.arrow import tag_column
+lazy from crfc.compaction import Compaction, compact
+lazy from crfc.formats.reading import Data
+lazy from crfc.training.progress import Training
 
 
 class Tagger:
@@ -51,7 +48,7 @@ class Tagger:
 
     __slots__ = ("_file", "_fingerprint", "_inference", "_training")
 
-    def __init__(self, model: Model, training: "Training | None" = None) -> None:
+    def __init__(self, model: Model, training: Training | None = None) -> None:
         if not isinstance(model, Model):
             raise TypeError("use crfc.Tagger.load(path) or crfc.train(data) to make a Tagger")
         self._inference = Inference(model)
@@ -99,8 +96,8 @@ class Tagger:
         max_bytes: int | None = None,
         prune: float = 0,
         quantise: bool = False,
-        dev: "Data | None" = None,
-    ) -> "Compaction | None":
+        dev: Data | None = None,
+    ) -> Compaction | None:
         """Write the model atomically. This tagger stays as it is.
 
         With any option but `names`, it returns how the size and the score changed.
@@ -121,8 +118,6 @@ class Tagger:
         model, report = self._inference.model, None
         saved = model if names else model.without_names()
         if prune or quantise or max_bytes is not None or dev is not None:
-            from crfc.compaction import Compaction, compact
-
             saved = compact(saved, prune, quantise, max_bytes)
             report = Compaction.of(model, saved, dev)
         with replacing(path) as file:
@@ -149,7 +144,7 @@ class Tagger:
         return self._fingerprint
 
     @property
-    def training(self) -> "Training | None":
+    def training(self) -> Training | None:
         """The record of the run that made this tagger; None if it was loaded."""
         return self._training
 
@@ -165,7 +160,7 @@ class Tagger:
         """`tag` for many sequences. `threads=None` uses every core."""
         return list(in_parts(partial(self._inference.tag, layer), sequences, threads))
 
-    def tag_stream(
+    def tag_stream[Substitute](
         self,
         sequences: Iterable[Tokens] | Corpus,
         threads: int | None = 1,
@@ -209,7 +204,7 @@ class Tagger:
         """`entities` for many sequences. `threads=None` uses every core."""
         return list(in_parts(self._inference.entities, sequences, threads))
 
-    def entities_stream(
+    def entities_stream[Substitute](
         self,
         sequences: Iterable[Tokens] | Corpus,
         threads: int | None = 1,
@@ -237,8 +232,6 @@ class Tagger:
         A null gives a null, as does a bad row if there is `on_error` (see `tag_stream`).
         `with_tokens` makes each label a struct of its token's text and the label.
         """
-        from crfc.batch.arrow import tag_column
-
         kind: Any = "tokens" if with_tokens else "labels"
         return tag_column(self._inference, column, kind, threads, on_error, max_length, layer)
 
@@ -251,8 +244,6 @@ class Tagger:
         max_length: int | None = MAX_LENGTH,
     ) -> Any:
         """`entities` for each row, as `tag_arrow` gives labels. An entity is a struct."""
-        from crfc.batch.arrow import tag_column
-
         return tag_column(self._inference, column, "entities", threads, on_error, max_length)
 
     def unknown_rate(self, sequences: Iterable[Tokens] | Corpus) -> float:

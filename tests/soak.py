@@ -57,7 +57,7 @@ def growth(path: Path, sequence: Any, loads: int) -> tuple[int, int]:
     return later_memory - memory, later_files - files
 
 
-def _hold(path: Path, sequence: Any, mapped: bool, step: Barrier, out: "Queue[int]") -> None:
+def _hold(path: Path, sequence: Any, mapped: bool, step: Barrier, out: Queue[int]) -> None:
     step.wait(PATIENCE)
     before = held("Pss")
     step.wait(PATIENCE)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import crfc
-from crfc.corpus.rows import GAP, whole_rows
+from crfc.formats.streams import GAP, whole_rows
 
 CLEAN = "He PRP B-NP\n# # O\n\n肺 NN B-NP\n"
 SEQUENCES = [[("He", "PRP"), ("#", "#")], [("肺", "NN")]]

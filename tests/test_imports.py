@@ -9,7 +9,7 @@ from support import ROOT
 # Of the parts that share a line, each may import only those before it. docs/architecture.md
 # describes them.
 ORDERS = {
-    "crfc": "_arrays errors _options _parallel spans schemes corpus features model"
+    "crfc": "_arrays errors _options _parallel spans schemes corpus formats features model"
     " inference lattice storage importers evaluation compaction training batch tagger api"
     " pycrfsuite sklearn spark torch __init__ cli __main__",
     "crfc.training": "__init__ settings progress data objective optimisers transfer run plan layers"
@@ -17,7 +17,9 @@ ORDERS = {
     "_crfc": "__init__ simd borrowed buffer hashing table kernels isa text features scores entities"
     " training importers",
 }
-IMPORT = re.compile(r"^\s*(?:from ([\w.]+) c?import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
+IMPORT = re.compile(
+    r"^\s*(?:lazy )?(?:from ([\w.]+) c?import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE
+)
 
 
 def sources(package):
@@ -49,6 +51,6 @@ def test_compiled_modules_never_import_the_python_ones():
 
 
 def test_importing_crfc_leaves_slow_libraries_alone():
-    slow = {"scipy", "tqdm", "crfc.lattice", "crfc.training", "crfc.corpus.reading"}
+    slow = {"scipy", "tqdm", "crfc.lattice", "crfc.training", "crfc.formats.reading"}
     code = f"import crfc, sys; print({slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "set()"

@@ -217,7 +217,9 @@ def test_the_holdout_is_scored_in_words_that_the_peer_parses(peer, tmp_path):
     pairs = list(zip(itertools.chain(*found), itertools.chain(*gold), strict=True))
     last = log.last_iteration
     assert last["item_accuracy_float"] == np.mean([a == b for a, b in pairs])
-    assert last["instance_accuracy_float"] == np.mean(list(map(list.__eq__, found, gold)))
+    assert last["instance_accuracy_float"] == np.mean(
+        list(map(list.__eq__, found, gold, strict=True))
+    )
     assert last["scores"]["O"][:3] == (
         pairs.count(("O", "O")),
         *(column.count("O") for column in zip(*pairs, strict=True)),

@@ -10,7 +10,7 @@ import scipy.sparse
 
 import crfc
 from crfc.batch import streams as streaming
-from crfc.corpus.rows import GAP, LINE_END, OVERLONG, halves_of, whole_rows
+from crfc.formats.streams import GAP, LINE_END, OVERLONG, halves_of, whole_rows
 from support import EXAMPLES
 
 TEXTS = [*crfc.read(EXAMPLES / "medical.jsonl").sequences, "", "\ud800伴咳嗽", " "]

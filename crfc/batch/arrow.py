@@ -26,7 +26,7 @@ class Slice(NamedTuple):
     first: int
     values: Any
 
-    def halves(self) -> "list[Slice]":
+    def halves(self) -> list[Slice]:
         values = getattr(self.values, "iloc", self.values)
         return [
             Slice(self.first + half.start, values[half.start : half.stop])

@@ -2,19 +2,15 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from crfc._options import COUNT, checked
 from crfc.errors import DataError, Error
 
 MAX_LENGTH = 500_000  # of a row, whose lattice takes about 20 bytes for each token and label
-Result = TypeVar("Result")
-Rows = TypeVar("Rows")
-Sliceable = TypeVar("Sliceable", range, list[Any])
-Substitute = TypeVar("Substitute")
 
 
-def outcomes(
+def outcomes[Rows, Result](
     attempt: Callable[[Rows], Result],
     rows: Rows,
     halves: Callable[[Rows], Sequence[Rows]],
@@ -40,11 +36,13 @@ def outcomes(
             yield rows, result
 
 
-def halved(rows: Sliceable) -> list[Sliceable]:
+def halved[Sliceable: (range, list[Any])](rows: Sliceable) -> list[Sliceable]:
     return [rows[: len(rows) // 2], rows[len(rows) // 2 :]] if len(rows) > 1 else []
 
 
-def handled(error: DataError, on_error: Callable[[DataError], Substitute] | None) -> Substitute:
+def handled[Substitute](
+    error: DataError, on_error: Callable[[DataError], Substitute] | None
+) -> Substitute:
     if on_error is None:
         raise error
     return on_error(error)

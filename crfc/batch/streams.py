@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from time import monotonic
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from crfc._parallel import Threads
 from crfc.batch.bad_rows import (
-    Substitute,
     check_handler,
     check_length,
     halved,
@@ -22,8 +21,7 @@ PART_SIZE = 1 << 14  # tokens or characters: enough to hide a call, few enough t
 ROW_SIZE = 8  # what a row costs even when empty, in the same unit
 PATIENCE = 0.05  # seconds that a row may wait for others to fill its part
 
-Result = TypeVar("Result")
-Function = Callable[[list[Tokens]], list[Result]]  # a result for each sequence
+type Function[Result] = Callable[[list[Tokens]], list[Result]]  # a result for each sequence
 
 
 class Part(NamedTuple):
@@ -32,7 +30,7 @@ class Part(NamedTuple):
     is_late: bool  # the source is slow, so nothing more is read until this is answered
 
 
-def in_parts(
+def in_parts[Result, Substitute](
     function: Function[Result],
     sequences: Iterable[Tokens] | Corpus,
     threads: int | None,

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+lazy from tqdm import tqdm
+
 from crfc.cli.output import note
 from crfc.training.progress import Step
 from crfc.training.run import Callback
@@ -22,8 +24,6 @@ def progress(quiet: bool) -> Iterator[Callback | None]:
     elif not (sys.stderr and sys.stderr.isatty()):
         yield lambda step: note(f"{describe(step)}  {step.seconds:.2f} s")
     else:
-        from tqdm import tqdm
-
         layout = "{percentage:3.0f}%|{bar:20}| {elapsed}  {desc}"
         with tqdm(total=1.0, bar_format=layout, desc="extracting features", leave=False) as bar:
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from crfc.corpus.reading import Data, as_corpus
 from crfc.evaluation.testset import TestSet
+from crfc.formats.reading import Data, as_corpus
 from crfc.model.model import Model
 from crfc.storage.writing import size_of
 

@@ -1,1 +1,1 @@
-"""Data files and the Corpus that they become."""
+"""Sequences with their labels, in memory."""

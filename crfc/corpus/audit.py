@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from crfc.corpus.annotations.alignment import described
 from crfc.corpus.corpus import Corpus, labellings_of
-from crfc.corpus.entities import entities_of, has_entities, place_of
-from crfc.corpus.findings import Findings, shown
+from crfc.corpus.diagnostics import Diagnostics, shown
+from crfc.corpus.entities import described, entities_of, has_entities, place_of
 from crfc.corpus.labels import Labelling
 from crfc.schemes import END, Tagset
 from crfc.spans import Entity
 
 
-def audit(corpus: Corpus, findings: Findings) -> dict[str, Any]:
-    """The corpus's counts. Its problems go to `findings`."""
+def audit(corpus: Corpus, diagnostics: Diagnostics) -> dict[str, Any]:
+    """The corpus's counts. Its problems go to `diagnostics`."""
     lengths = list(map(len, corpus.sequences))
     raw = any(isinstance(sequence, str) for sequence in corpus.sequences[:1])
     counts: dict[str, Any] = {
@@ -31,18 +30,18 @@ def audit(corpus: Corpus, findings: Findings) -> dict[str, Any]:
             dict(zip(labelling.names, totals, strict=True))
         )
         if tagset := Tagset.parse(labelling.names):
-            counts["scheme"] = check_transitions(corpus, labelling, tagset, findings)
+            counts["scheme"] = check_transitions(corpus, labelling, tagset, diagnostics)
     if (entities := entities_of(corpus)) is not None:
         types = Counter(entity.label for row in entities for entity in row)
         counts |= {"entities": types.total(), "types": dict(sorted(types.items()))}
-        counts |= check_overlaps(corpus, entities, findings)
+        counts |= check_overlaps(corpus, entities, diagnostics)
         if len(types) > 1:
-            check_consistency(corpus, entities, findings)
+            check_consistency(corpus, entities, diagnostics)
     return counts
 
 
 def check_transitions(
-    corpus: Corpus, labelling: Labelling, tagset: Tagset, findings: Findings
+    corpus: Corpus, labelling: Labelling, tagset: Tagset, diagnostics: Diagnostics
 ) -> str | None:
     """Returns the scheme. Where none has a majority, the labels are held to the nearest."""
     names, ids, offsets, _ = labelling
@@ -63,12 +62,12 @@ def check_transitions(
         index = token - offsets[sequence]
         word = shown(corpus.sequences[sequence][index][0])
         message = f"at token {index + 1} ({word}), {names[ids[token]]} {cause} in {nearest}"
-        findings.warn("illegal transition", place_of(corpus, sequence), message)
+        diagnostics.warn("illegal transition", place_of(corpus, sequence), message)
     return scheme
 
 
 def check_overlaps(
-    corpus: Corpus, entities: list[list[Entity]], findings: Findings
+    corpus: Corpus, entities: list[list[Entity]], diagnostics: Diagnostics
 ) -> dict[str, int]:
     """Nesting is ordinary and only counted. The other overlaps are also listed."""
     counts = {"nested": 0, "crossing": 0, "doubly_typed": 0, "depth": 0}
@@ -90,12 +89,14 @@ def check_overlaps(
                     if other:
                         counts[kind] += 1
                         message = f"{described(entity)} {verb} {described(other)}"
-                        findings.warn(kind.replace("_", " "), place_of(corpus, index), message)
+                        diagnostics.warn(kind.replace("_", " "), place_of(corpus, index), message)
             still_open.append(entity)
     return counts
 
 
-def check_consistency(corpus: Corpus, entities: list[list[Entity]], findings: Findings) -> None:
+def check_consistency(
+    corpus: Corpus, entities: list[list[Entity]], diagnostics: Diagnostics
+) -> None:
     """Report each string that is not always given the same types, where it has its rarest."""
     mentions: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, row in enumerate(entities):
@@ -109,4 +110,4 @@ def check_consistency(corpus: Corpus, entities: list[list[Entity]], findings: Fi
             ranked = sorted(uses, key=lambda label: -len(uses[label]))
             elsewhere = ", ".join(f"{shown(label)} ({len(uses[label]):,})" for label in ranked)
             message = f"{shown(text)} is {shown(ranked[-1])} here; in all it is {elsewhere}"
-            findings.warn("inconsistent", place_of(corpus, uses[ranked[-1]][0]), message)
+            diagnostics.warn("inconsistent", place_of(corpus, uses[ranked[-1]][0]), message)

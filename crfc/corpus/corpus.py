@@ -66,10 +66,10 @@ class Corpus:
         return sequences.sequences if isinstance(sequences, Cells) else len(sequences)
 
     @overload
-    def __getitem__(self, index: slice) -> "Corpus": ...
+    def __getitem__(self, index: slice) -> Corpus: ...
     @overload
     def __getitem__(self, index: int) -> tuple[Any, Any]: ...
-    def __getitem__(self, index: int | slice) -> "Corpus | tuple[Any, Any]":
+    def __getitem__(self, index: int | slice) -> Corpus | tuple[Any, Any]:
         if isinstance(index, slice):
             return take(self, np.arange(*index.indices(len(self))))
         return self.sequences[index], None if self.labels is None else self.labels[index]

@@ -5,11 +5,23 @@ from numbers import Integral
 
 import numpy as np
 
-from crfc.corpus.annotations.alignment import text_of
 from crfc.corpus.corpus import Corpus, given_labels, inputs_of, labellings_of
+from crfc.corpus.diagnostics import shown
 from crfc.corpus.labels import Labelling
 from crfc.schemes import Tagset
 from crfc.spans import WORD, Entity, Spans
+
+TokenRows = list[tuple[str, ...]]
+
+
+def text_of(sequence: str | TokenRows, start: int, end: int) -> str:
+    if isinstance(sequence, str):
+        return sequence[start:end]
+    return " ".join([row[0] for row in sequence[start:end]])
+
+
+def described(entity: Entity) -> str:
+    return f"the span {entity.start}-{entity.end} {shown(entity.label)} ({shown(entity.text)})"
 
 
 def has_entities(corpus: Corpus) -> bool:

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain
 from typing import cast
+lazy import gzip
 
 from crfc.errors import DataError, Error
 
@@ -28,8 +29,6 @@ def is_gzip(path: Path) -> bool:
 def read_bytes(path: Path) -> Iterator[bytes]:
     """From a pipe, each piece is what has arrived. "-" is standard input."""
     if is_gzip(path):
-        import gzip
-
         try:
             with gzip.open(path) as archive:
                 yield from iter(lambda: archive.read(READ_SIZE), b"")

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from crfc._arrays import Flags, Ids, Offsets
-from crfc.corpus.annotations.alignment import text_of
 from crfc.corpus.corpus import Corpus
-from crfc.corpus.entities import place_of
+from crfc.corpus.entities import place_of, text_of
 from crfc.corpus.tokens import Tokenised
 from crfc.errors import DataError
 from crfc.spans import Entity, Spans
@@ -104,9 +103,10 @@ def are_sound(entities: list[Any], sequences: list[Any]) -> bool:
         and set(map(type, labels)) == set(map(type, sequences)) == {str}
         and min(starts) >= 0
         and all(labels + texts)
-        and all(map(le, ends, map(len, sequences)))
-        and list(map(getitem, sequences, map(slice, starts, ends))) == texts
-        and all(map(le, starts, ends))
+        and all(map(le, ends, map(len, sequences), strict=True))
+        and list(map(getitem, sequences, map(slice, starts, ends, strict=True), strict=True))
+        == texts
+        and all(map(le, starts, ends, strict=True))
     )
 
 
@@ -118,7 +118,7 @@ def checked(entity: Any, sequence: Any, corpus: Corpus, number: int) -> tuple[in
         fits = isinstance(label, str) and label and 0 <= start < end <= len(sequence)
         if fits and (not quoted or not isinstance(sequence, str) or sequence[start:end] == quoted):
             return start.__index__(), end.__index__(), label
-    except (TypeError, KeyError, AttributeError):
+    except TypeError, KeyError, AttributeError:
         pass
     raise DataError(
         f"{place_of(corpus, number)}: an entity is (start, end, label), lies within its sequence "

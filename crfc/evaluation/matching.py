@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from crfc._arrays import Flags, Floats, Ids, Offsets, offsets_of
 from crfc.spans import Entity
-
-T = TypeVar("T")
 
 
 class Found(NamedTuple):
@@ -25,7 +23,7 @@ class Found(NamedTuple):
     probabilities: Floats | None = None
 
 
-class Lazy(Generic[T]):
+class Lazy[T]:
     """A value computed on first use. It pickles as the value, since closures do not pickle."""
 
     def __init__(self, compute: Callable[[], T]) -> None:

@@ -92,7 +92,9 @@ ROUNDS: list[tuple[Kind, Callable[[list[Wrong], list[Wrong]], Couples]]] = [
 def wrong_entities(side: Side) -> list[Wrong]:
     order = side.in_order(~side.correct)
     columns = (side.starts, side.ends, side.found.types, side.found.sequences)
-    return list(map(Wrong, *(column[order].tolist() for column in columns), order.tolist()))
+    return list(
+        map(Wrong, *(column[order].tolist() for column in columns), order.tolist(), strict=True)
+    )
 
 
 def pair_up(matching: Matching) -> list[Pair]:

@@ -12,6 +12,7 @@ from crfc._arrays import Array, Flags
 from crfc.evaluation.counts import Intervals, Score, bootstrap
 from crfc.evaluation.matching import Found, Lazy, Matching
 from crfc.evaluation.mistakes import KINDS, Confusion, Kind, Mistake, Pair, confusion_of, pair_up
+lazy from crfc.evaluation.report.page import page
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,8 +112,6 @@ class Evaluation(Score):
 
     def html(self) -> str:
         """A self-contained page with the scores, confusions, training curve and errors."""
-        from crfc.evaluation.report.page import page  # which `import crfc` need not pay for
-
         return page(
             self,
             self._intervals,

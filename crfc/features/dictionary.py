@@ -91,7 +91,7 @@ class Dictionary:
         counts = np.bincount(self.classes, minlength=len(self.names))
         return dict(zip(self.names, counts.tolist(), strict=True))
 
-    def merged(self, other: "Dictionary | None", entries: Array | slice = slice(None)) -> Self:
+    def merged(self, other: Dictionary | None, entries: Array | slice = slice(None)) -> Self:
         """With these entries of another dictionary. Lists of the same name become one."""
         if other is None:
             return self

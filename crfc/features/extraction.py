@@ -30,7 +30,7 @@ class Collected(NamedTuple):
         keys, bounds, text = vocabulary.arrays()
         return cls(attributes, keys, Names(bounds, text))
 
-    def including(self, other: "Collected") -> "tuple[Collected, Ids]":
+    def including(self, other: Collected) -> tuple[Collected, Ids]:
         """With another's vocabulary added, and the ids that its attributes have there."""
         assert self.names and other.names
         ids = Table.of(self.keys).find(other.keys)

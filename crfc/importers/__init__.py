@@ -58,7 +58,7 @@ def tool_of(start: bytes | memoryview) -> str | None:
 def check_encoding(encoding: str) -> None:
     try:
         is_usable = b"U0:\n".decode(encoding) == "U0:\n"
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         is_usable = False
     if not is_usable:
         raise Error(

@@ -94,7 +94,7 @@ def obstacle(model: Model) -> str | None:
 
 def spelt(pattern: Pattern) -> str:
     macros = [f"%x[{macro.row},{macro.source.column}]" for macro in pattern.macros]
-    return "".join(map(str.__add__, pattern.literals, [*macros, ""]))
+    return "".join(map(str.__add__, pattern.literals, [*macros, ""], strict=True))
 
 
 def can_occur(names: Names, patterns: list[Pattern]) -> Flags:

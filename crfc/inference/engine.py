@@ -55,7 +55,7 @@ class Inference(Encoder):
         try:
             if number >= 0:
                 return self.layers[number]
-        except (IndexError, TypeError):
+        except IndexError, TypeError:
             pass
         raise Error(f"layer must be from 0 to {len(self.layers) - 1} here, not {number!r}")
 

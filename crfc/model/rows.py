@@ -84,7 +84,7 @@ class Rows:
         in_whole = np.einsum("ij->i", whole, dtype=np.int32)
         return np.concatenate([in_whole, np.diff(offsets_of(listed)[self.layout.offsets])])
 
-    def take(self, rows: Array, dense: int, moves: "Moves | None" = None) -> "Rows":
+    def take(self, rows: Array, dense: int, moves: Moves | None = None) -> Rows:
         """These rows, of which -1 is an empty one. The first `dense` become whole."""
         columns, width = moves or (np.arange(self.layout.width), self.layout.width)
         offsets, listed, weights = take_rows(
@@ -95,7 +95,7 @@ class Rows:
     def to_dense(self, rows: Array) -> Floats:
         return self.take(rows, len(rows)).split()[0]
 
-    def joined(self, other: "Rows") -> "Rows":
+    def joined(self, other: Rows) -> Rows:
         """Our whole rows, the other's, our listed rows, and the other's."""
         ours, theirs = self.layout, other.layout
         offsets = np.append(ours.offsets, theirs.offsets[1:] + ours.offsets[-1])

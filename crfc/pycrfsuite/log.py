@@ -58,7 +58,7 @@ def holdout_scores(labels: Sequence[str], gold: Ids, found: Ids, offsets: Offset
     counts = (
         np.bincount(ids, minlength=len(labels)).tolist() for ids in (gold[right], found, gold)
     )
-    scores = dict(zip(labels, map(Score, *counts), strict=True))
+    scores = dict(zip(labels, map(Score, *counts, strict=True), strict=True))
     result: Iteration = {"scores": {}}
     for label, score in scores.items():
         shares = (score.precision, score.recall, score.f1) if score.gold else (None,) * 3

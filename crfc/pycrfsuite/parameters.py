@@ -87,7 +87,7 @@ def converted(name: str, value: Any, default: Any) -> Any:
         return default if value is None else str(value)
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not math.isfinite(number):
         raise BadParameter(f"{name} must be a number, not {value!r:.40}")

@@ -26,7 +26,7 @@ Path = str | bytes | os.PathLike[str]
 class Current(threading.local):
     """An open model, and each thread's own current sequence."""
 
-    def __init__(self, inference: Inference, numbers: "LabelNumbers") -> None:
+    def __init__(self, inference: Inference, numbers: LabelNumbers) -> None:
         self.inference, self.numbers = inference, numbers
         self.batch: Batch | None = None
         self.marginals: list[list[float]] | None = None

@@ -1,6 +1,7 @@
 """A Model to a container. docs/model-format.md specifies the fields."""
 
 from typing import Any
+lazy import hashlib
 
 import numpy as np
 
@@ -88,8 +89,6 @@ def size_of(model: Model) -> int:
 
 
 def fingerprint(model: Model) -> str:
-    import hashlib  # loading OpenSSL takes 3 ms
-
     digest = hashlib.sha256()
     for piece in serialise(model):
         digest.update(piece)

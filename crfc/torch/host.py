@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -17,11 +17,10 @@ from crfc.lattice import Lattice
 from crfc.lattice.arguments import entity_tagset
 from crfc.schemes import Constraints
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 NONE = np.empty(0, int)
 
 
-def untraced(function: Function) -> Function:
+def untraced[Function: Callable[..., Any]](function: Function) -> Function:
     """torch.compile must not rewrite the NumPy calls on the way to the kernels."""
     return cast(Function, cast(Any, torch.compiler).disable(function))
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
+lazy import difflib
 
 from crfc._options import checked
 from crfc.corpus.tokens import TOKENISERS
@@ -131,8 +132,6 @@ class Settings:
         """Check what the user gave. None stands for an option's default."""
         known = {option.name: option.metadata for option in fields(cls)}
         for name in given.keys() - known.keys():
-            import difflib
-
             guess = "".join(
                 f"; did you mean {n}?" for n in difflib.get_close_matches(name, known, 1)
             )

@@ -6,9 +6,10 @@ from typing import Any
 from crfc import Corpus
 from crfc.cli import output
 from crfc.cli.arguments.vectors import VectorFile
-from crfc.corpus.annotations.units import OFFSETS
-from crfc.corpus.findings import BAD_SPANS, Findings
-from crfc.corpus.formats import FORMATS, TASKS
+from crfc.corpus.diagnostics import BAD_SPANS, Diagnostics
+from crfc.formats.annotations.units import OFFSETS
+from crfc.formats.registry import FORMATS, TASKS
+lazy from crfc.formats.reading import read_with
 
 
 def add_data_arguments(
@@ -49,17 +50,18 @@ def add_span_arguments(group: Any) -> None:
     )
 
 
-def findings_for(options: argparse.Namespace, keep_going: bool = False) -> Findings:
-    return Findings(options.bad_spans or "error", keep_going)
+def diagnostics_for(options: argparse.Namespace, keep_going: bool = False) -> Diagnostics:
+    return Diagnostics(options.bad_spans or "error", keep_going)
 
 
 def read_data(
-    options: argparse.Namespace, path: str, findings: Findings, label_fields: str | None = None
+    options: argparse.Namespace,
+    path: str,
+    diagnostics: Diagnostics,
+    label_fields: str | None = None,
 ) -> Corpus:
-    from crfc.corpus.reading import read_with  # crfc tag has its own readers
-
     return read_with(
-        findings,
+        diagnostics,
         path,
         options.format,
         options.encoding,
@@ -71,17 +73,17 @@ def read_data(
     )
 
 
-def show_notes(corpus: Corpus, findings: Findings) -> None:
-    for note in findings.notes():
+def show_notes(corpus: Corpus, diagnostics: Diagnostics) -> None:
+    for note in diagnostics.notes():
         output.note(f"{corpus.source}: {note}")
 
 
 def read_labelled(
     options: argparse.Namespace, path: str, vectors: str | None, label_fields: str | None = None
 ) -> Corpus:
-    findings = findings_for(options)
-    corpus = read_data(options, path, findings, label_fields)
-    show_notes(corpus, findings)
+    diagnostics = diagnostics_for(options)
+    corpus = read_data(options, path, diagnostics, label_fields)
+    show_notes(corpus, diagnostics)
     if vectors:
         rows = VectorFile(vectors)
         corpus.sequences[:] = rows.attach(corpus.sequences)

@@ -2,13 +2,11 @@
 
 import argparse
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crfc import Corpus, Error, Tagger
 from crfc.cli import output
-
-if TYPE_CHECKING:
-    from crfc.compaction import Compaction
+lazy from crfc.compaction import Compaction
 
 OPTIONS = ("max_bytes", "prune", "quantise", "no_names")
 SIZE = re.compile(r"(\d{1,18}(?:\.\d+)?) ?([kmg]?)b?", re.IGNORECASE)
@@ -44,7 +42,7 @@ def save(tagger: Tagger, path: str, options: argparse.Namespace, dev: Corpus | N
 
 def save_trained(
     tagger: Tagger, path: str, options: argparse.Namespace, dev: Corpus | None
-) -> "Compaction | None":
+) -> Compaction | None:
     """A size that cannot be met is no reason to lose hours of training."""
     is_smaller = options.max_bytes or options.prune or options.quantise
     try:

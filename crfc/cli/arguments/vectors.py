@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
+lazy from scipy.sparse import load_npz
 
 from crfc import DataError, WithVectors
 from crfc.features.vectors import is_matrix
@@ -16,8 +17,6 @@ class VectorFile:
         self._path, self._used = path, 0
         try:
             if path.lower().endswith(".npz"):
-                from scipy.sparse import load_npz
-
                 self._matrix = cast(Any, load_npz(path)).tocsr()
             else:
                 self._matrix = np.load(path, mmap_mode="r")

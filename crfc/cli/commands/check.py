@@ -7,7 +7,7 @@ from typing import Any
 from crfc.cli import output
 from crfc.cli.arguments import data
 from crfc.corpus.audit import audit
-from crfc.corpus.findings import Findings
+from crfc.corpus.diagnostics import Diagnostics
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,26 +17,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    findings = data.findings_for(options, keep_going=True)
-    corpus = data.read_data(options, options.file, findings)
-    counts = audit(corpus, findings)
-    if not findings.errors and not corpus.labels and options.format != "text":
-        findings.error("unlabelled", corpus.source, "there are no labelled sequences")
-    problems = {"errors": findings.errors, "warnings": findings.warnings}
+    diagnostics = data.diagnostics_for(options, keep_going=True)
+    corpus = data.read_data(options, options.file, diagnostics)
+    counts = audit(corpus, diagnostics)
+    if not diagnostics.errors and not corpus.labels and options.format != "text":
+        diagnostics.error("unlabelled", corpus.source, "there are no labelled sequences")
+    problems = {"errors": diagnostics.errors, "warnings": diagnostics.warnings}
     if options.json:
         listed = {key: [one._asdict() for one in found] for key, found in problems.items()}
         output.show_json(
-            {"source": corpus.source, **counts, "notes": findings.tally_lines(), **listed}
+            {"source": corpus.source, **counts, "notes": diagnostics.tally_lines(), **listed}
         )
     else:
-        output.show(report(corpus.source, counts, findings))
-    return 1 if findings.errors else 0
+        output.show(report(corpus.source, counts, diagnostics))
+    return 1 if diagnostics.errors else 0
 
 
-def report(source: str, counts: dict[str, Any], findings: Findings) -> str:
+def report(source: str, counts: dict[str, Any], diagnostics: Diagnostics) -> str:
     """The errors and the summary come last, where a long list leaves them on the screen."""
     lines, totals = [], []
-    for severity, problems in (("warning", findings.warnings), ("error", findings.errors)):
+    for severity, problems in (("warning", diagnostics.warnings), ("error", diagnostics.errors)):
         lines += [f"{place}: {severity}: {message} [{kind}]" for kind, place, message in problems]
         kinds = Counter(problem.kind for problem in problems)
         totals.append(
@@ -44,7 +44,7 @@ def report(source: str, counts: dict[str, Any], findings: Findings) -> str:
         )
     lines += [""] * bool(lines) + [source]
     lines += [f"  {name.replace('_', ' ')}: {spelt(value)}" for name, value in counts.items()]
-    return "\n".join([*lines, *(f"  {line}" for line in findings.tally_lines()), *totals])
+    return "\n".join([*lines, *(f"  {line}" for line in diagnostics.tally_lines()), *totals])
 
 
 def spelt(value: object) -> str:

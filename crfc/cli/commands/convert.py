@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 from crfc import Error, Tagger, importers
 from crfc.cli import output
 from crfc.cli.arguments import data, models, saving
-from crfc.corpus import formats, tag_columns
-from crfc.corpus.conversion import Converter
 from crfc.corpus.tokens import TOKENISERS
+from crfc.formats import registry, tag_columns
+from crfc.formats.conversion import Converter
 from crfc.storage.atomic import check_writable, replacing
 from crfc.tagger import model_of
+lazy from crfc.importers.to_crfpp import binary_file, contents_of, text_file
 
 TARGETS = ("jsonl", "columns", "brat", "segmented")
 MODEL_TARGETS = ("crfc", "crf++", "crf++-text")
@@ -63,8 +64,6 @@ def run(options: argparse.Namespace) -> None:
 
 
 def convert_model(options: argparse.Namespace) -> None:
-    from crfc.importers.to_crfpp import binary_file, contents_of, text_file
-
     if options.to in TARGETS:
         raise Error(f"{options.input} is a model; choose --to {'|'.join(MODEL_TARGETS)}")
     for name in DATA_OPTIONS + (() if options.dev else DEV_OPTIONS):
@@ -94,7 +93,7 @@ def convert_data(options: argparse.Namespace) -> None:
     saving.refuse(options)
     if options.format == "crfsuite":
         raise Error("CRFsuite's attribute files hold no text to convert")
-    target, findings = target_of(options), data.findings_for(options)
+    target, diagnostics = target_of(options), data.diagnostics_for(options)
     for name in DATA_OPTIONS:
         if target != "columns" and getattr(options, name):
             raise Error(f"--{name} applies only with --to columns")
@@ -102,8 +101,8 @@ def convert_data(options: argparse.Namespace) -> None:
         check_new_folder(options.output)
     elif options.output != "-":
         output.check_output(options.output, options.input)
-    corpus = data.read_data(options, options.input, findings)
-    converter = Converter(corpus, findings)
+    corpus = data.read_data(options, options.input, diagnostics)
+    converter = Converter(corpus, diagnostics)
     if target != "columns" or options.scheme:
         converter.check_label_columns()
     if target == "brat":
@@ -118,14 +117,14 @@ def convert_data(options: argparse.Namespace) -> None:
             content = codecs.BOM_UTF8 + content
         with output.opened(options.output) as file:
             file.write(content)
-    data.show_notes(corpus, findings)
+    data.show_notes(corpus, diagnostics)
 
 
 def target_of(options: argparse.Namespace) -> str:
     if options.to:
         return str(options.to)
     named = (
-        "columns" if options.output.lower().endswith(".txt") else formats.by_name(options.output)
+        "columns" if options.output.lower().endswith(".txt") else registry.by_name(options.output)
     )
     if named not in ("json", "columns"):
         raise Error(f"say which form {options.output} should have: --to {'|'.join(TARGETS)}")

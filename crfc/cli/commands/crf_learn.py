@@ -11,11 +11,11 @@ from crfc import Corpus, DataError, Error, importers
 from crfc._options import checked
 from crfc.cli import output
 from crfc.cli.crfpp import BOM, BYTES, POSITIVE, parse
-from crfc.corpus.columns import FIELD
 from crfc.corpus.labels import Labelling
-from crfc.corpus.tables import without_column
 from crfc.corpus.text import name_of, read_text
 from crfc.features.template import CRFPP, Template
+from crfc.formats.columns import FIELD
+from crfc.formats.tables import without_column
 from crfc.importers.crfpp import Contents
 from crfc.importers.to_crfpp import binary_file, contents_of, text_file
 from crfc.model.model import Model

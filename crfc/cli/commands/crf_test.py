@@ -16,9 +16,9 @@ from crfc._arrays import Doubles, Ids, Offsets
 from crfc._options import checked
 from crfc.cli import output
 from crfc.cli.crfpp import BOM, BYTES, POSITIVE, parse
-from crfc.corpus.rows import GAP, whole_rows
 from crfc.corpus.text import read_pieces
 from crfc.features.columns import ColumnFeatures
+from crfc.formats.streams import GAP, whole_rows
 from crfc.inference.chain import ranked_paths
 from crfc.inference.engine import Inference
 from crfc.model.layer import Layer

@@ -17,6 +17,7 @@ from crfc.cli.tagging.job import Job, Piece, is_parquet
 from crfc.corpus.text import is_gzip
 from crfc.storage.atomic import is_stream
 from crfc.tagger import inference_of
+lazy from crfc.cli.tagging import parquet
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -71,8 +72,6 @@ def run(options: argparse.Namespace) -> None:
         with output.opened(options.output) as file:
             results = tagged(job, blocks, threads)
             if is_parquet(options.output):
-                from crfc.cli.tagging import parquet
-
                 parquet.write(chain.from_iterable(results), file, job)
             for pieces in results:
                 file.writelines(pieces)

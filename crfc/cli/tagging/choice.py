@@ -10,10 +10,11 @@ from crfc import DataError, Error
 from crfc.cli import output
 from crfc.cli.tagging import objects, records, tables
 from crfc.cli.tagging.job import Job, is_parquet
-from crfc.corpus import formats
-from crfc.corpus.formats import declared
 from crfc.corpus.text import name_of, read_leniently
+from crfc.formats import registry
+from crfc.formats.registry import declared
 from crfc.inference.engine import Inference
+lazy from crfc.cli.tagging.parquet import Parquet
 
 JOBS: dict[str, type[Job[Any]]] = {
     "columns": tables.Columns,
@@ -30,18 +31,16 @@ def start(options: argparse.Namespace, inference: Inference) -> tuple[Job[Any], 
     inference.layer(options.layer or 0)
     pieces = read_leniently(options.input, options.encoding)
     if is_parquet(options.input) and not options.format:
-        from crfc.cli.tagging.parquet import Parquet
-
         format, jobs, sample = "parquet", {"parquet": Parquet}, ""
     else:
         sample = ""
         for piece in pieces:
             sample += piece
-            if len(sample) >= formats.SAMPLE_SIZE or "\n" in sample.lstrip(" \t\n[{"):
+            if len(sample) >= registry.SAMPLE_SIZE or "\n" in sample.lstrip(" \t\n[{"):
                 break
         format = declared(options.input, options.format) or guess(sample, options, inference)
         if format == "columns" and not options.format:
-            inference.model.check_feature_names(chain(*formats.sample_rows(sample)))
+            inference.model.check_feature_names(chain(*registry.sample_rows(sample)))
     if options.output.lower().endswith(".parquet.gz"):
         raise Error("Parquet is compressed already; end the output's name with .parquet")
     if format not in jobs:
@@ -66,7 +65,7 @@ def start(options: argparse.Namespace, inference: Inference) -> tuple[Job[Any], 
 
 def guess(sample: str, options: argparse.Namespace, inference: Inference) -> str:
     """Lines are text unless they are like the rows that the model was trained on."""
-    format, rows = formats.by_content(sample), formats.sample_rows(sample)
+    format, rows = registry.by_content(sample), registry.sample_rows(sample)
     if format in ("json", "conllu"):
         return format
     if options.column or 2 * sum(row[0].startswith('{"') for row in rows) > len(rows):
@@ -80,7 +79,7 @@ def guess(sample: str, options: argparse.Namespace, inference: Inference) -> str
     is_table = 4 * usual >= 3 * len(rows)
     if is_table and width > 1 and 2 * sum(row[-1] in labels for row in rows) >= len(rows):
         return "columns"
-    is_long = len(rows) >= 20 and formats.has_sequences_of_rows(sample)
+    is_long = len(rows) >= 20 and registry.has_sequences_of_rows(sample)
     fits = model.tokeniser != "characters" or 2 * sum(len(row[0]) == 1 for row in rows) > len(rows)
     if is_table and fits and (width == model.features.columns or is_long):
         return "columns"

@@ -6,17 +6,16 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from crfc.batch.bad_rows import MAX_LENGTH, limit
 from crfc.batch.unknown import count_unknown
-from crfc.corpus.rows import OVERLONG
 from crfc.corpus.text import check_decoded, name_of
 from crfc.errors import DataError, placed
+from crfc.formats.streams import OVERLONG
 from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
 
-Block = TypeVar("Block")
 Piece = Any  # of output: bytes, or an Arrow table for Parquet
 ALL, UNKNOWN = "attributes", "unknown attributes"
 
@@ -25,7 +24,7 @@ def is_parquet(path: str) -> bool:
     return path.lower().endswith((".parquet", ".pq"))
 
 
-class Job(ABC, Generic[Block]):
+class Job[Block](ABC):
     """One thread reads `blocks`, and any may `tag` them."""
 
     def __init__(self, options: argparse.Namespace, inference: Inference) -> None:

@@ -12,12 +12,12 @@ from _crfc.text.cells import pack_strings
 from crfc.batch.bad_rows import check_length, halved
 from crfc.cli.tagging.job import Piece
 from crfc.cli.tagging.records import NO_PREDICTION, Records, table_of
-from crfc.corpus.annotations import fields
-from crfc.corpus.annotations.json_values import Malformed, parsed
-from crfc.corpus.findings import Findings, shown
-from crfc.corpus.rows import OVERLONG
+from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.text import READ_SIZE, utf8
 from crfc.errors import DataError
+from crfc.formats.annotations import fields
+from crfc.formats.annotations.json_values import Malformed, parsed
+from crfc.formats.streams import OVERLONG
 
 SPREAD = re.compile(r'\s*(?:\[\s*[{\]]|\{[ \t]*\n\s*")')  # an array, or an object on many lines
 BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
@@ -91,9 +91,9 @@ class Objects(Records[list[Record]]):
         """`parsed` is slower, but can say what is wrong."""
         try:
             value, end = decode(content)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             end = 0
-        return value if end == len(content) else parsed(line, self.source, number, Findings())[0]
+        return value if end == len(content) else parsed(line, self.source, number, Diagnostics())[0]
 
     def spread_records(self, pieces: Iterable[str]) -> Iterator[list[Record]]:
         """Bad syntax ends the job here, since nothing shows where the next record begins."""
@@ -108,7 +108,7 @@ class Objects(Records[list[Record]]):
                 depth, at = depth + between[0].count("[") - between[0].count("]"), between.end()
                 try:
                     value, end = decode(text, at)
-                except (ValueError, RecursionError):  # perhaps only cut short
+                except ValueError, RecursionError:  # perhaps only cut short
                     break
                 number += 1
                 content = LINE_BREAK.sub("", text[at:end].replace(",\n", ", \n"))
@@ -119,7 +119,7 @@ class Objects(Records[list[Record]]):
             if len(text) > self.longest_text:
                 break
         if text:
-            parsed(text, self.source, line, Findings())
+            parsed(text, self.source, line, Diagnostics())
         if text or depth:
             raise DataError(f"{self.source}, line {line}: the JSON array is not closed")
 

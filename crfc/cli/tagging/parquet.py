@@ -13,7 +13,7 @@ from crfc.batch import arrow_inputs
 from crfc.batch.arrow import Slice, cuts
 from crfc.cli.tagging.job import Piece
 from crfc.cli.tagging.records import NO_PREDICTION, Records
-from crfc.corpus.findings import shown
+from crfc.corpus.diagnostics import shown
 from crfc.errors import DataError, Error
 
 READ_BYTES = 1 << 18

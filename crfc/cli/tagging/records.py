@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
 
 from _crfc.text.cells import Cells, pack_lines, pack_strings
 from crfc._arrays import Flags
@@ -12,17 +13,16 @@ from crfc.batch.bad_rows import check_length
 from crfc.batch.flat import Kind, find
 from crfc.batch.streams import PART_SIZE
 from crfc.cli.tagging.job import Job, Piece, is_parquet
-from crfc.corpus.rows import LINE_END, halves_of, whole_rows
 from crfc.corpus.text import utf8
 from crfc.corpus.tokens import Texts
+from crfc.formats.streams import LINE_END, halves_of, whole_rows
 from crfc.inference.encoding import Sequences
-
-Block = TypeVar("Block")
+lazy from crfc.batch.arrow import strings_of, to_arrow, type_of
 
 NO_PREDICTION = b'"predicted": null}\n'
 
 
-class Records(Job[Block]):
+class Records[Block](Job[Block]):
     """The output is JSON Lines or Parquet."""
 
     @property
@@ -44,8 +44,6 @@ class Records(Job[Block]):
         encoded = self.inference.encode(sequences)
         found = find(self.inference, encoded, kind, self.options.layer)
         if self.to_parquet:
-            from crfc.batch.arrow import to_arrow
-
             piece = rows.append_column("predicted", to_arrow(found, is_null))
         else:
             piece = found.json_lines(rows, isinstance(self, Lines), is_null)
@@ -53,20 +51,12 @@ class Records(Job[Block]):
         return [piece]
 
     def unpredicted(self, table: Any, kind: Kind) -> Piece:
-        import pyarrow as pa
-
-        from crfc.batch.arrow import type_of
-
         type = type_of(self.inference, kind, self.options.layer)
         return table.append_column("predicted", pa.nulls(len(table), type))
 
 
 def table_of(name: str, strings: Cells | None) -> Any:
     """None gives one row of null."""
-    import pyarrow as pa
-
-    from crfc.batch.arrow import strings_of
-
     return pa.table({name: strings_of(strings) if strings else pa.nulls(1, pa.string())})
 
 

@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,20 +11,18 @@ from crfc._arrays import Ids, offsets_of
 from crfc.batch.bad_rows import check_length
 from crfc.cli.arguments.vectors import VectorFile
 from crfc.cli.tagging.job import Job, Piece
-from crfc.corpus import columns, conllu
-from crfc.corpus.findings import Findings
-from crfc.corpus.items import read_items
-from crfc.corpus.rows import GAP, halves_of, whole_rows
-from crfc.corpus.tables import label_indices, without_column
+from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
+from crfc.formats import columns, conllu
+from crfc.formats.crfsuite import read_items
+from crfc.formats.streams import GAP, halves_of, whole_rows
+from crfc.formats.tables import label_indices, without_column
 from crfc.inference.encoding import Sequences
 from crfc.inference.engine import Inference
 
-Block = TypeVar("Block")
 
-
-class TokenLines(Job[Block]):
+class TokenLines[Block](Job[Block]):
     """A row, to be tagged or skipped, is a whole sequence."""
 
     def __init__(self, options: argparse.Namespace, inference: Inference) -> None:
@@ -116,10 +113,10 @@ class Items(Sentences):
     """The output is the labels alone, as CRFsuite prints them."""
 
     def tag(self, block: tuple[int, str]) -> list[Piece]:
-        (line, text), findings = block, Findings()
+        (line, text), diagnostics = block, Diagnostics()
         self.check_text(line, text)
-        sequences = read_items(text, self.source, findings, line).sequences
+        sequences = read_items(text, self.source, diagnostics, line).sequences
         labels, paths = self.label(sequences, line, text)
-        self.tally(findings.tallies)
+        self.tally(diagnostics.tallies)
         no_columns = pack_columns([], offsets_of(np.array([*map(len, sequences)])))
         return list(columns.format_tagged(no_columns, [], labels, paths))

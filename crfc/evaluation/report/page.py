@@ -31,7 +31,7 @@ GROUP_NOTES = {
 
 
 def page(
-    result: "Evaluation",
+    result: Evaluation,
     intervals: Intervals | None,
     groups: dict[str, Score],
     history: Sequence[tuple[float, float | None]],
@@ -67,7 +67,7 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.2f}"
 
 
-def headline(result: "Evaluation", intervals: Intervals | None) -> str:
+def headline(result: Evaluation, intervals: Intervals | None) -> str:
     def card(title: str, value: float, measure: str | None) -> str:
         ends = getattr(intervals, measure) if intervals and measure else ()
         detail = " to ".join(map(percent, ends)) or "&nbsp;"
@@ -119,7 +119,7 @@ def type_table(per_type: dict[str, Score]) -> str:
     return table
 
 
-def error_lists(result: "Evaluation", matching: Matching, pairs: list[Pair]) -> str:
+def error_lists(result: Evaluation, matching: Matching, pairs: list[Pair]) -> str:
     if not pairs:
         return note("None.")
     counts = {kind: count for kind, count in result.error_counts.items() if count}

@@ -165,7 +165,7 @@ class Extraction:
 def sequence_weights(given: ArrayLike | None, count: int) -> Floats:
     try:
         weights = np.ones(count) if given is None else np.asarray(given, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise DataError("weights must be numbers, one per sequence") from None
     if weights.shape != (count,):
         raise DataError(f"there are {count} sequences but the weights have shape {weights.shape}")

@@ -69,7 +69,7 @@ def features_for(
     try:
         vectors = sequence.vectors
         dimensions = int(vectors.shape[1] if hasattr(vectors, "shape") else len(vectors[0]))
-    except (TypeError, IndexError):
+    except TypeError, IndexError:
         raise DataError("vectors must be a matrix with a row for each token") from None
     return VectorFeatures(dimensions, features)
 

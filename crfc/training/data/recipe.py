@@ -46,12 +46,12 @@ class Recipe:
     threshold: float
     notes: list[str]
     layer_lines: str | None = None  # those of the template that read earlier layers
-    later: tuple["Recipe", ...] = ()  # for the other label columns
+    later: tuple[Recipe, ...] = ()  # for the other label columns
 
     @classmethod
     def choose(
         cls, corpus: Corpus, template: TemplateChoice, settings: Settings, init: Model | None
-    ) -> "Recipe":
+    ) -> Recipe:
         """Raises InputError for a sequence that does not fit the others."""
         notes = list(corpus.notes)
         inputs, tokenised, tokeniser = read_tokens(corpus, settings, init)

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+lazy import resource
 
 import numpy as np
 
@@ -20,8 +21,6 @@ def memory_limit() -> float:
     """The most that this process could have, whatever else is running now."""
     limits = [float("inf")]  # Windows does not overcommit, so allocation itself refuses
     if sys.platform != "win32":
-        import resource
-
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
         if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) > 0:
             limits.append(address_space)

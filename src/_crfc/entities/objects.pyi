@@ -14,7 +14,7 @@ def name_paths(paths: Buffer, batch: Batch, labels: tuple[str, ...]) -> list[lis
 def name_ranked(
     paths: NDArray[np.int32], scores: list[float], log_z: float, labels: tuple[str, ...]
 ) -> list[tuple[list[str], float]]: ...
-def name_spans(
+def name_spans[Entity](
     spans: Buffer,
     batch: Batch,
     types: tuple[str, ...],

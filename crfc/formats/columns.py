@@ -11,9 +11,9 @@ from _crfc.buffer import Buffer
 from _crfc.text import columns
 from _crfc.text.cells import Cells, pack_strings
 from crfc._arrays import Ids
-from crfc.corpus.rows import OVERLONG
 from crfc.corpus.text import utf8
 from crfc.errors import DataError
+from crfc.formats.streams import OVERLONG
 
 JOINED_FILE = re.compile(r"^\ufeff(?![ \t\n])", re.MULTILINE)  # its byte order mark
 FIELD = re.compile(r"[^ \t\n]+")

@@ -6,19 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from _crfc.text.cells import Cells
-from crfc.corpus import columns, conllu
 from crfc.corpus.corpus import Corpus, LabelColumns
-from crfc.corpus.findings import Findings
+from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.labels import Labelling
-from crfc.corpus.salvage import salvage
 from crfc.corpus.text import utf8
 from crfc.errors import DataError
+from crfc.formats import columns, conllu
+from crfc.formats.salvage import salvage
 
 LabelColumn = int | str | Sequence[int | str] | None
 
 
 def read_columns(
-    text: str, source: str, label_column: LabelColumn, findings: Findings, usual: str | None = None
+    text: str,
+    source: str,
+    label_column: LabelColumn,
+    diagnostics: Diagnostics,
+    usual: str | None = None,
 ) -> Corpus:
     """`usual` has a model's label columns. A file that nests less deeply lacks the last."""
     block = columns.block_of(text, source)
@@ -26,7 +30,7 @@ def read_columns(
         block.text,
         source,
         lambda rows, line: replace(block, text=rows, first_line=line).parse()[0],
-        findings,
+        diagnostics,
     )
     if label_column is None or not cells.tokens:
         return Corpus(cells, None if label_column is None else [], source)
@@ -41,7 +45,7 @@ def read_columns(
 
 
 def read_conllu(
-    text: str, source: str, label_column: LabelColumn, findings: Findings, usual: str | None
+    text: str, source: str, label_column: LabelColumn, diagnostics: Diagnostics, usual: str | None
 ) -> Corpus:
     usual = usual if usual and not usual[0].isdigit() else "UPOS"
     fields = conllu.label_fields(usual if label_column in ("auto", None) else label_column)
@@ -49,7 +53,7 @@ def read_conllu(
         text + "\n",
         source,
         lambda rows, line: conllu.Block(utf8(rows), source, line, fields).parse(),
-        findings,
+        diagnostics,
     )
     if label_column is None:
         return Corpus(without_column(cells, 1), None, source)
@@ -57,12 +61,12 @@ def read_conllu(
 
 
 def parsed(
-    text: str, source: str, parse: Callable[[str, int], Cells], findings: Findings
+    text: str, source: str, parse: Callable[[str, int], Cells], diagnostics: Diagnostics
 ) -> tuple[Cells, list[str] | None]:
     """The rows. When every fault is to be listed, also where each sequence begins."""
-    if not findings.keep_going:
+    if not diagnostics.keep_going:
         return parse(text, 1), None
-    text, places = salvage(text, source, parse, findings)
+    text, places = salvage(text, source, parse, diagnostics)
     cells = parse(text, 1)
     # A CoNLL-U sentence can be all comments.
     return cells, places if len(places) == cells.sequences else None

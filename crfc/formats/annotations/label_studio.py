@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from crfc.corpus.annotations.fields import span_list
-from crfc.corpus.annotations.json_values import Malformed, Record, first_key, list_in
-from crfc.corpus.findings import Findings, shown
+from crfc.corpus.diagnostics import Diagnostics, shown
+from crfc.formats.annotations.fields import span_list
+from crfc.formats.annotations.json_values import Malformed, Record, first_key, list_in
 
 CHOOSE = "choose one with --annotator (annotator= in Python)"
 
@@ -19,9 +19,9 @@ def is_task(record: Record) -> bool:
 class Tasks:
     """The tasks of one export."""
 
-    def __init__(self, annotator: str | int | None, findings: Findings) -> None:
+    def __init__(self, annotator: str | int | None, diagnostics: Diagnostics) -> None:
         self._annotator = None if annotator is None else str(annotator)
-        self._findings = findings
+        self._diagnostics = diagnostics
         self._annotators: set[str] = set()
         self._flat_tasks: dict[str, list[str]] = {}
 
@@ -34,7 +34,7 @@ class Tasks:
         done = [one for one in given if not (one.get("was_cancelled") or one.get("skipped"))]
         if not done:
             kind = "cancelled" if given else "unannotated"
-            self._findings.warn(kind, place, f"the task is {kind}; left out")
+            self._diagnostics.warn(kind, place, f"the task is {kind}; left out")
             return None
         if not (done := [one for one in done if self._wanted(one.get("completed_by"))]):
             return self._leave_to_others(place)
@@ -42,27 +42,29 @@ class Tasks:
             people = [name for one in done for name in names_of(one.get("completed_by"))]
             raise Malformed(f"the task has {len(done)} annotations, by {shown(people)}; {CHOOSE}")
         if len(done) > 1:
-            self._findings.warn("superseded", place, "took the annotator's latest annotation")
+            self._diagnostics.warn("superseded", place, "took the annotator's latest annotation")
         return self._results(max(reversed(done), key=lambda one: str(one.get("updated_at", ""))))
 
     def check_annotator(self, source: str) -> None:
         if self._annotators and self._annotator not in {None, *self._annotators}:
             known = ", ".join(sorted(self._annotators))
             message = f"nothing was annotated by {self._annotator!r}; the annotators are {known}"
-            self._findings.error("annotator", source, message)
+            self._diagnostics.error("annotator", source, message)
 
     def _wanted(self, person: Any) -> bool:
         self._annotators.update(names := names_of(person))
         return self._annotator is None or self._annotator in names
 
     def _leave_to_others(self, place: str) -> list[Any] | None:
-        self._findings.warn("other annotator", place, f"not by {self._annotator}; left out")
+        self._diagnostics.warn("other annotator", place, f"not by {self._annotator}; left out")
         return None
 
     def _results(self, annotation: Record) -> list[Any]:
         results = objects_in(annotation, "result")
         spans = [one for one in results if is_region(one.get("value"))]
-        self._findings.tallies["results ignored as they are not spans"] += len(results) - len(spans)
+        self._diagnostics.tallies["results ignored as they are not spans"] += len(results) - len(
+            spans
+        )
         if len(targets := {shown(one["to_name"]) for one in spans if "to_name" in one}) > 1:
             raise Malformed(
                 f"the spans mark several texts ({', '.join(sorted(targets))}); export one a task"
@@ -71,7 +73,7 @@ class Tasks:
 
     def _flat_spans(self, record: Record, place: str) -> list[Any] | None:
         if record["annotation_id"] in (None, "") or record.get("was_cancelled"):
-            self._findings.warn("unannotated", place, "the task is unannotated; left out")
+            self._diagnostics.warn("unannotated", place, "the task is unannotated; left out")
             return None
         if not self._wanted(record["annotator"]):
             return self._leave_to_others(place)

@@ -5,7 +5,7 @@ from itertools import accumulate, repeat
 
 from _crfc.text.cells import pack_strings
 from crfc.corpus.corpus import Corpus
-from crfc.corpus.findings import Findings, shown
+from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.labels import Labelling
 from crfc.spans import WORD, Entity
 
@@ -23,14 +23,14 @@ def read_segmented(text: str, source: str) -> Corpus:
     return segmentation({number: words for number, words in split.items() if words}, source)
 
 
-def read_tagged(text: str, source: str, findings: Findings, segment: bool) -> Corpus:
+def read_tagged(text: str, source: str, diagnostics: Diagnostics, segment: bool) -> Corpus:
     words, tags = {}, []
-    text = INNER_SLASH.sub(HIDDEN_SLASH, without_markup(text, source, findings))
+    text = INNER_SLASH.sub(HIDDEN_SLASH, without_markup(text, source, diagnostics))
     for number, line in enumerate(text.split("\n"), 1):
         if not TAGGED_LINE.fullmatch(line):
             bad = next(field for field in line.split() if not TAGGED_LINE.fullmatch(field))
             message = f"expected word/TAG, found {shown(bad.replace(HIDDEN_SLASH, '/'))}"
-            findings.error("malformed", f"{source}, line {number}", message)
+            diagnostics.error("malformed", f"{source}, line {number}", message)
         elif parts := line.replace("/", " ").split():
             words[number] = parts[::2]
             if HIDDEN_SLASH in line:
@@ -43,17 +43,17 @@ def read_tagged(text: str, source: str, findings: Findings, segment: bool) -> Co
     return Corpus(cells, Labelling.of_lists(list(tags)), source, places=places_of(words, source))
 
 
-def without_markup(text: str, source: str, findings: Findings) -> str:
-    text, findings.tallies["paragraph numbers removed"] = PARAGRAPH_ID.subn("", text)
+def without_markup(text: str, source: str, diagnostics: Diagnostics) -> str:
+    text, diagnostics.tallies["paragraph numbers removed"] = PARAGRAPH_ID.subn("", text)
     opened = "]" in text
     while opened:  # compounds can nest
         text, opened_now = COMPOUND.subn(r"\1", text)
-        findings.tallies["bracketed compounds read as their separate words"] += opened_now
+        diagnostics.tallies["bracketed compounds read as their separate words"] += opened_now
         opened = bool(opened_now)
     for match in UNOPENED_COMPOUND.finditer(text) if "]" in text else ():
         line = text.count("\n", 0, match.start()) + 1
         message = f"{shown(match[0])} closes a compound that no [ opens"
-        findings.error("malformed", f"{source}, line {line}", message)
+        diagnostics.error("malformed", f"{source}, line {line}", message)
     return text
 
 

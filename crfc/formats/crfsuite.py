@@ -3,20 +3,20 @@
 from _crfc import InputError
 from _crfc.text.items import Parser
 from crfc.corpus.corpus import Corpus
-from crfc.corpus.findings import Findings
+from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.text import utf8
 from crfc.errors import DataError
 
 ODD_VALUES = "values that are not numbers and count as in CRFsuite, mostly as 0 (write : as \\:)"
 
 
-def read_items(text: str, source: str, findings: Findings, first_line: int = 1) -> Corpus:
+def read_items(text: str, source: str, diagnostics: Diagnostics, first_line: int = 1) -> Corpus:
     """`text` holds whole sequences."""
     parser = Parser()
     try:
         sequences, labels = parser.parse(utf8(text + "\n"))
     except InputError as error:
         raise DataError(f"{source}, line {first_line + error.args[1]}: {error.args[0]}") from None
-    findings.tallies[ODD_VALUES] += parser.odd_values
-    findings.tallies["lines that end in a space, which is part of any name"] += text.count(" \n")
+    diagnostics.tallies[ODD_VALUES] += parser.odd_values
+    diagnostics.tallies["lines that end in a space, which is part of any name"] += text.count(" \n")
     return Corpus(sequences, labels, source)

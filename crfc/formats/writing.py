@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from crfc.corpus.annotations.alignment import TokenRows, described
-from crfc.corpus.findings import Findings, shown
+from crfc.corpus.diagnostics import Diagnostics, shown
+from crfc.corpus.entities import TokenRows, described
 from crfc.errors import DataError
 from crfc.spans import WORD, Entity
 
@@ -32,14 +32,14 @@ def json_line(sequence: str | TokenRows, labels: list[Any] | None, spans: bool) 
     return f"{json.dumps(record, ensure_ascii=False)}\n".encode("utf-8", "backslashreplace")
 
 
-def column_block(columns: Sequence[Sequence[str]], place: str, findings: Findings) -> bytes:
+def column_block(columns: Sequence[Sequence[str]], place: str, diagnostics: Diagnostics) -> bytes:
     """One sequence, whose first column holds its tokens."""
     if not columns or not columns[0]:
-        findings.warn("empty", place, "a column file cannot hold an empty sequence")
+        diagnostics.warn("empty", place, "a column file cannot hold an empty sequence")
         return b""
     tokens, *others = columns
     if line_ends := tokens.count("\n") + tokens.count("\r"):
-        findings.tallies["line ends written as spaces"] += line_ends
+        diagnostics.tallies["line ends written as spaces"] += line_ends
         tokens = [" " if token in ("\n", "\r") else token for token in tokens]
     cells = set(tokens).difference(" \t" if others else "").union(*others)
     if BREAKS_ROW.search("".join(cells)) or "" in cells or "-DOCSTART-" in tokens:

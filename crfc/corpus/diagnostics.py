@@ -31,29 +31,29 @@ _brief.maxstring, _brief.maxlevel = 60, 2
 shown = _brief.repr  # a value from a file, short enough for a message
 
 
-class Problem(NamedTuple):
+class Diagnostic(NamedTuple):
     kind: str
     place: str
     message: str
 
 
 @dataclass
-class Findings:
+class Diagnostics:
     """An error raises DataError, unless `keep_going` asks for a list of them all."""
 
     bad_spans: str = "error"
     keep_going: bool = False
-    errors: list[Problem] = field(default_factory=list)
-    warnings: list[Problem] = field(default_factory=list)
+    errors: list[Diagnostic] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
     tallies: Counter[str] = field(default_factory=Counter)  # of what is routine in its format
 
     def error(self, kind: str, place: str, message: str) -> None:
         if not self.keep_going:
             raise DataError(f"{place}: {message}") from None
-        self.errors.append(Problem(kind, place, message))
+        self.errors.append(Diagnostic(kind, place, message))
 
     def warn(self, kind: str, place: str, message: str) -> None:
-        self.warnings.append(Problem(kind, place, message))
+        self.warnings.append(Diagnostic(kind, place, message))
 
     def bad_span(self, kind: str, place: str, cause: str, can_snap: bool = False) -> None:
         """Refuse or count a span that the caller leaves out."""

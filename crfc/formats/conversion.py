@@ -7,13 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from crfc._arrays import Offsets, offsets_of
-from crfc.corpus import tag_columns, writing
 from crfc.corpus.corpus import Corpus, labellings_of
+from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.entities import entities_of, has_entities, place_of
-from crfc.corpus.findings import Findings
 from crfc.corpus.token_spans import Annotations
 from crfc.corpus.tokens import Tokenised, choose_tokeniser, tokenise
 from crfc.errors import DataError, Error
+from crfc.formats import tag_columns, writing
 from crfc.schemes import Tagset
 from crfc.spans import WORD, Entity
 
@@ -21,8 +21,8 @@ from crfc.spans import WORD, Entity
 class Converter:
     """A method for each target."""
 
-    def __init__(self, corpus: Corpus, findings: Findings) -> None:
-        self.corpus, self.findings = corpus, findings
+    def __init__(self, corpus: Corpus, diagnostics: Diagnostics) -> None:
+        self.corpus, self.diagnostics = corpus, diagnostics
         self.places = [place_of(corpus, index) for index in range(len(corpus))]
         self.raw = any(isinstance(sequence, str) for sequence in corpus.sequences)
         self.entities = entities_of(corpus)
@@ -68,7 +68,7 @@ class Converter:
     def segmented(self) -> Iterator[bytes]:
         for text, words, place in self.texts():
             if self.entities is None:
-                self.findings.tallies["tags left out"] += len(words)
+                self.diagnostics.tallies["tags left out"] += len(words)
                 words = [word._replace(label=WORD) for word in words]
             yield writing.segmented_line(text, words, place)
 
@@ -76,7 +76,7 @@ class Converter:
         """Raw texts with their entities. A tag that marks no entity makes one of its token."""
         if self.raw and self.entities is None:
             raise DataError(f"{self.corpus.source} has no labels; use --to jsonl or --to columns")
-        self.findings.tallies["extra columns left out"] = self.width - 1
+        self.diagnostics.tallies["extra columns left out"] = self.width - 1
         for index, (sequence, tags) in enumerate(self.corpus):
             if self.entities is None:
                 entities = [Entity(n, n + 1, tag) for n, tag in enumerate(tags or ())]
@@ -107,18 +107,18 @@ class Converter:
             sequences, pairwise(offsets), self.places, strict=True
         ):
             table = [*zip(*rows, strict=True), *(column[start:end] for column in labels)]
-            yield writing.column_block(table, place, self.findings)
+            yield writing.column_block(table, place, self.diagnostics)
 
     def tags(
         self, offsets: Offsets, tokenised: Tokenised | None, scheme: str, overlaps: str
     ) -> list[list[str]]:
         """A column for each layer of the entities."""
         entities = Annotations.of(Corpus(self.corpus.sequences, self.entities, places=self.places))
-        layers = tag_columns.layers_of(entities, offsets, tokenised, overlaps, self.findings)
+        layers = tag_columns.layers_of(entities, offsets, tokenised, overlaps, self.diagnostics)
         if len(layers) > 1:
             numbers = ",".join(str(self.width + n) for n in range(len(layers)))
             what = f"label columns written, the outermost first (--label-column {numbers})"
-            self.findings.tallies[what] = len(layers)
+            self.diagnostics.tallies[what] = len(layers)
         names = [name for column in self.given for name in column.names]
         spell = tag_columns.spelling_of(Tagset.parse(names))
         return [

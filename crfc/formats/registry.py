@@ -6,8 +6,8 @@ from collections import Counter
 from itertools import islice
 
 from crfc._options import checked
-from crfc.corpus.columns import FIELD
 from crfc.corpus.text import Path
+from crfc.formats.columns import FIELD
 from crfc.schemes import Tagset
 
 EXTENSIONS = {

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from crfc._options import checked
-from crfc.corpus import formats, items
-from crfc.corpus.annotations import exports, words
-from crfc.corpus.annotations.units import OFFSETS
 from crfc.corpus.corpus import Corpus, Tokens, inputs_of
-from crfc.corpus.findings import BAD_SPANS, Findings
-from crfc.corpus.formats import TASKS, declared
-from crfc.corpus.tables import LabelColumn, read_columns, read_conllu
+from crfc.corpus.diagnostics import BAD_SPANS, Diagnostics
 from crfc.corpus.text import Path, lines_of, name_of, read_text
 from crfc.errors import DataError, Error
+from crfc.formats import crfsuite, registry, words
+from crfc.formats.annotations import exports
+from crfc.formats.annotations.units import OFFSETS
+from crfc.formats.registry import TASKS, declared
+from crfc.formats.tables import LabelColumn, read_columns, read_conllu
+lazy from crfc.formats.annotations.brat import read_brat
 
 NAME_THE_FORMAT = (
     "pass --format segmented if each line is a sentence with spaces between its words, or "
@@ -58,14 +59,14 @@ def read(
     offsets
         "code-points" or "utf-16", where no quoted text shows what the offsets count.
     """
-    findings = Findings(checked("bad_spans", bad_spans, BAD_SPANS))
-    corpus = read_with(findings, path, format, encoding, label_column, task, annotator, offsets)
-    corpus.notes = findings.notes()
+    diagnostics = Diagnostics(checked("bad_spans", bad_spans, BAD_SPANS))
+    corpus = read_with(diagnostics, path, format, encoding, label_column, task, annotator, offsets)
+    corpus.notes = diagnostics.notes()
     return corpus
 
 
 def read_with(
-    findings: Findings,
+    diagnostics: Diagnostics,
     path: Path,
     format: str | None = None,
     encoding: str = "utf-8",
@@ -75,39 +76,37 @@ def read_with(
     offsets: str | None = None,
     usual: str | None = None,
 ) -> Corpus:
-    """`read`, reporting to `findings`. `usual` is where a model's training file had labels."""
+    """`read`, reporting to `diagnostics`. `usual` is where a model's training file had labels."""
     segment = task is not None and checked("task", task, TASKS) == "segment"
     offsets = None if offsets is None else checked("offsets", offsets, OFFSETS)
     source, format, labelled = name_of(path), declared(path, format), label_column is not None
     text = "" if format == "brat" else read_text(path, encoding)
     if format is None:
-        format = formats.by_content(text)
-        if format == "columns" and labelled and formats.may_be_segmented(text):
+        format = registry.by_content(text)
+        if format == "columns" and labelled and registry.may_be_segmented(text):
             if not segment:
                 raise doubt(text, source, label_column)
             format = "segmented"
     if format == "columns":
-        return read_columns(text, source, label_column, findings, usual)
+        return read_columns(text, source, label_column, diagnostics, usual)
     if format == "conllu":
-        return read_conllu(text, source, label_column, findings, usual)
+        return read_conllu(text, source, label_column, diagnostics, usual)
     if label_column not in ("auto", None):
         raise Error(f"a label column cannot apply to {source}, whose format is {format}")
     if format == "json":
         return exports.read_json(
-            text, source, findings, labelled=labelled, annotator=annotator, offsets=offsets
+            text, source, diagnostics, labelled=labelled, annotator=annotator, offsets=offsets
         )
     if format == "text":
         texts = lines_of(text)
         places = [f"{source}, line {number + 1}" for number in range(len(texts))]
         return Corpus(texts, None, source, places=places)
     if format == "brat":
-        from crfc.corpus.annotations.brat import read_brat  # pathlib takes 2 ms to import
-
-        corpus = read_brat(path, encoding, findings, offsets)
+        corpus = read_brat(path, encoding, diagnostics, offsets)
     elif format == "crfsuite":
-        corpus = items.read_items(text, source, findings)
+        corpus = crfsuite.read_items(text, source, diagnostics)
     elif format == "tagged":
-        corpus = words.read_tagged(text, source, findings, segment)
+        corpus = words.read_tagged(text, source, diagnostics, segment)
     else:
         corpus = words.read_segmented(text, source)
     return corpus if labelled else Corpus(inputs_of(corpus), None, source, places=corpus.places)
@@ -116,7 +115,7 @@ def read_with(
 def doubt(text: str, source: str, label_column: LabelColumn) -> DataError:
     """Names the first bad row if there is one, as this may be a damaged column file."""
     try:
-        read_columns(text, source, label_column, Findings())
+        read_columns(text, source, label_column, Diagnostics())
     except DataError as error:
         return DataError(f"{error}; {NAME_THE_FORMAT}")
     return DataError(f"{source} could be columns or segmented text; {NAME_THE_FORMAT}")
@@ -135,9 +134,9 @@ def as_corpus(
             raise Error("labels go with a list of sequences; a file or a Corpus has its own")
         if isinstance(data, Corpus):
             return data
-        findings = Findings(bad_spans)
-        corpus = read_with(findings, data, task=task, usual=label_fields)
-        corpus.notes = findings.notes()
+        diagnostics = Diagnostics(bad_spans)
+        corpus = read_with(diagnostics, data, task=task, usual=label_fields)
+        corpus.notes = diagnostics.notes()
         return corpus
     if labels is not None:
         return Corpus(data, labels)

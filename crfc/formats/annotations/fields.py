@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from crfc.corpus.annotations.alignment import OURS, Dialect, Span, TokenRows
-from crfc.corpus.annotations.json_values import Malformed, Record, first_key, list_in
-from crfc.corpus.findings import shown
+from crfc.corpus.diagnostics import shown
+from crfc.corpus.entities import TokenRows
+from crfc.formats.annotations.alignment import OURS, Dialect, Span
+from crfc.formats.annotations.json_values import Malformed, Record, first_key, list_in
 
 # doccano quotes no text and names no unit: its editor counts UTF-16, but imports pass through.
 DOCCANO = Dialect("start_offset", "end_offset", may_be_utf16=True)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from crfc.corpus.findings import Findings, shown
+from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.text import lines_of
 
 Record = dict[str, Any]
@@ -14,17 +14,17 @@ class Malformed(Exception):
     """What is wrong with a record or a span. Whoever catches it knows the place."""
 
 
-def objects(text: str, source: str, findings: Findings) -> Iterator[tuple[str, Record]]:
+def objects(text: str, source: str, diagnostics: Diagnostics) -> Iterator[tuple[str, Record]]:
     """Each record with its place."""
-    for place, value in values(text, source, findings):
+    for place, value in values(text, source, diagnostics):
         if isinstance(value, dict):
             yield place, value
         else:
             expected = 'expected an object such as {"text": "...", "entities": []}'
-            findings.error("malformed", place, f"{expected}, found {shown(value)}")
+            diagnostics.error("malformed", place, f"{expected}, found {shown(value)}")
 
 
-def values(text: str, source: str, findings: Findings) -> Iterator[tuple[str, Any]]:
+def values(text: str, source: str, diagnostics: Diagnostics) -> Iterator[tuple[str, Any]]:
     """An array, or an object spread over lines, is parsed whole."""
     remaining, started = iter(lines_of(text)), False
     for number, line in enumerate(remaining, 1):
@@ -32,16 +32,16 @@ def values(text: str, source: str, findings: Findings) -> Iterator[tuple[str, An
         if not (content := line.strip()):
             continue
         if not started and (content[0] == "[" or content == "{"):
-            for whole in parsed("\n".join([line, *remaining]), source, number, findings):
+            for whole in parsed("\n".join([line, *remaining]), source, number, diagnostics):
                 for index, value in enumerate(whole if isinstance(whole, list) else [whole], 1):
                     yield f"{source}, record {index}", value
         else:
-            for value in parsed(line, source, number, findings):
+            for value in parsed(line, source, number, diagnostics):
                 yield f"{source}, line {number}", value
         started = True
 
 
-def parsed(text: str, source: str, line: int, findings: Findings) -> list[Any]:
+def parsed(text: str, source: str, line: int, diagnostics: Diagnostics) -> list[Any]:
     """The one value, or none after an error."""
     try:
         return [json.loads(text)]
@@ -52,7 +52,7 @@ def parsed(text: str, source: str, line: int, findings: Findings) -> list[Any]:
         cause = "it is nested too deeply"
     except ValueError:
         cause = "a number has too many digits"
-    findings.error(
+    diagnostics.error(
         "malformed",
         f"{source}, line {line}",
         f"this is not valid JSON: {cause}; write one object a line, or one array of objects",

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from crfc.corpus.annotations.units import PLAIN, Range, Unit, units_of
-from crfc.corpus.findings import Findings, shown
+from crfc.corpus.diagnostics import Diagnostics, shown
+from crfc.corpus.entities import TokenRows, text_of
+from crfc.formats.annotations.units import PLAIN, Range, Unit, units_of
 from crfc.spans import Entity
-
-TokenRows = list[tuple[str, ...]]
 
 # In a quotation, brat writes a line end as a space, and Label Studio as a backslash and an n.
 SPACE = re.compile(r"\\n|\s")
@@ -41,7 +40,7 @@ class Span(NamedTuple):
         return f"the span {shown(self.start)}-{shown(self.end)} {shown(self.label)}"
 
 
-class Document:
+class RawRecord:
     """A text or token rows, with spans that are not yet checked."""
 
     def __init__(
@@ -64,17 +63,11 @@ class Document:
         return text == quote or SPACE.sub(space, text) == SPACE.sub(space, quote)
 
 
-def text_of(sequence: str | TokenRows, start: int, end: int) -> str:
-    if isinstance(sequence, str):
-        return sequence[start:end]
-    return " ".join([row[0] for row in sequence[start:end]])
-
-
 def in_order(entities: Sequence[Entity]) -> list[Entity]:
     return sorted(entities, key=lambda entity: (entity.start, -entity.end, entity.label))
 
 
-def align(documents: list[Document], findings: Findings) -> list[list[Entity]]:
+def align(documents: list[RawRecord], diagnostics: Diagnostics) -> list[list[Entity]]:
     """Each document's entities."""
     dialects = settle(documents)
     for document in documents:
@@ -83,11 +76,11 @@ def align(documents: list[Document], findings: Findings) -> list[list[Entity]]:
             for span in document.spans
         ]
         if inclusive := sum(span.dialect.inclusive for span in document.spans):
-            findings.tallies["spans whose end offset was read as inclusive"] += inclusive
-    return [aligned(document, findings) for document in documents]
+            diagnostics.tallies["spans whose end offset was read as inclusive"] += inclusive
+    return [aligned(document, diagnostics) for document in documents]
 
 
-def settle(documents: list[Document]) -> dict[Dialect, Dialect]:
+def settle(documents: list[RawRecord]) -> dict[Dialect, Dialect]:
     """The dialects that the quoted texts correct.
 
     The whole file votes on inclusive ends, so that one span that is short by one stays an error.
@@ -120,7 +113,7 @@ def settle(documents: list[Document]) -> dict[Dialect, Dialect]:
     }
 
 
-def readings(document: Document) -> list[tuple[Unit, list[Range | None]]]:
+def readings(document: RawRecord) -> list[tuple[Unit, list[Range | None]]]:
     """Where the spans lie. Two answers mean that nothing tells code points from UTF-16 units."""
     spans = document.spans
 
@@ -142,32 +135,32 @@ def readings(document: Document) -> list[tuple[Unit, list[Range | None]]]:
     return [one for one in (best, rival) if all(one[1])] or [best, rival]
 
 
-def aligned(document: Document, findings: Findings) -> list[Entity]:
+def aligned(document: RawRecord, diagnostics: Diagnostics) -> list[Entity]:
     sequence = document.sequence
     (unit, found), *rivals = readings(document)
     other_found = rivals[0][1] if rivals else found
     if unit.edges and not rivals:
-        findings.warn("unit", document.place, f"the offsets count {unit.name}")
+        diagnostics.warn("unit", document.place, f"the offsets count {unit.name}")
     if "\r\n" in sequence and document.spans and not any(span.quote for span in document.spans):
-        findings.warn("crlf", document.place, "no quoted text confirms that CRLF counts as two")
+        diagnostics.warn("crlf", document.place, "no quoted text confirms that CRLF counts as two")
     entities: dict[tuple[int, int, str], Entity] = {}
     for span, at, other in zip(document.spans, found, other_found, strict=True):
         place = span.place or document.place
         if at != other:
-            findings.bad_span("ambiguous", place, ambiguity(document, span, at, other))
+            diagnostics.bad_span("ambiguous", place, ambiguity(document, span, at, other))
             continue
-        if not (at := at or repaired(document, span, unit, findings)):
+        if not (at := at or repaired(document, span, unit, diagnostics)):
             continue
         entity = Entity(*at, span.label, text_of(sequence, *at))
         if isinstance(sequence, str) and entity.text != entity.text.strip():
-            entity = trimmed(entity, place, findings)
+            entity = trimmed(entity, place, diagnostics)
         if entity[:3] in entities:
-            findings.warn("duplicate", place, f"{span} ({shown(entity.text)}) is given twice")
+            diagnostics.warn("duplicate", place, f"{span} ({shown(entity.text)}) is given twice")
         entities[entity[:3]] = entity
     return in_order(list(entities.values()))
 
 
-def ambiguity(document: Document, span: Span, *found: Range | None) -> str:
+def ambiguity(document: RawRecord, span: Span, *found: Range | None) -> str:
     plain, utf16 = (shown(text_of(document.sequence, *at)) if at else "invalid" for at in found)
     return (
         f"{span} quotes no text, and is {plain} in code points but {utf16} in the UTF-16 units "
@@ -175,19 +168,19 @@ def ambiguity(document: Document, span: Span, *found: Range | None) -> str:
     )
 
 
-def trimmed(entity: Entity, place: str, findings: Findings) -> Entity:
+def trimmed(entity: Entity, place: str, diagnostics: Diagnostics) -> Entity:
     """Stray spaces are reported, and removed only when snapping."""
     core = entity.text.strip()
     cause = f"{Span(*entity[:3])} ({shown(entity.text)}) begins or ends with a space"
-    if findings.bad_spans != "snap" or not core:
-        findings.warn("spaces", place, f"{cause}; --bad-spans snap trims it")
+    if diagnostics.bad_spans != "snap" or not core:
+        diagnostics.warn("spaces", place, f"{cause}; --bad-spans snap trims it")
         return entity
-    findings.warn("snapped", place, f"{cause}; trimmed")
+    diagnostics.warn("snapped", place, f"{cause}; trimmed")
     start = entity.start + entity.text.index(core)
     return Entity(start, start + len(core), entity.label, core)
 
 
-def repaired(document: Document, span: Span, unit: Unit, findings: Findings) -> Range | None:
+def repaired(document: RawRecord, span: Span, unit: Unit, diagnostics: Diagnostics) -> Range | None:
     """Apply the user's policy to a span that does not fit."""
     sequence, place = document.sequence, span.place or document.place
     end = span.end + span.dialect.inclusive
@@ -201,14 +194,14 @@ def repaired(document: Document, span: Span, unit: Unit, findings: Findings) -> 
         items = "characters" if isinstance(sequence, str) else "tokens"
         cause = f"{span} lies outside the record's {len(sequence):,} {items}"
     at = nearest_fit(document, span, unit)
-    if at and findings.bad_spans == "snap":
-        findings.warn("snapped", place, f"{cause}; moved to {at[0]}-{at[1]}")
+    if at and diagnostics.bad_spans == "snap":
+        diagnostics.warn("snapped", place, f"{cause}; moved to {at[0]}-{at[1]}")
         return at
-    findings.bad_span("misaligned", place, cause, can_snap=bool(at))
+    diagnostics.bad_span("misaligned", place, cause, can_snap=bool(at))
     return None
 
 
-def nearest_fit(document: Document, span: Span, unit: Unit) -> Range | None:
+def nearest_fit(document: RawRecord, span: Span, unit: Unit) -> Range | None:
     """The nearest place that reads as the quoted text; without one, the part inside the text."""
     sequence, quote = document.sequence, span.quote
     if not quote:
@@ -223,7 +216,3 @@ def nearest_fit(document: Document, span: Span, unit: Unit) -> Range | None:
         tried = [(at, at + size) for at in starts for size in sizes]
         fits = [at for at in tried if at[0] < at[1] <= len(sequence) and document.reads(at, quote)]
     return min(fits, key=lambda at: abs(at[0] - span.start), default=None)
-
-
-def described(entity: Entity) -> str:
-    return f"{Span(*entity[:3])} ({shown(entity.text)})"

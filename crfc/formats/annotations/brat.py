@@ -6,12 +6,12 @@ import re
 from itertools import pairwise
 from pathlib import Path as FilePath
 
-from crfc.corpus.annotations.alignment import Document, Span, align
-from crfc.corpus.annotations.exports import corpus_of
 from crfc.corpus.corpus import Corpus
-from crfc.corpus.findings import Findings, shown
+from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.text import Path, lines_of, read_text, wrong_encoding
 from crfc.errors import DataError
+from crfc.formats.annotations.alignment import RawRecord, Span, align
+from crfc.formats.annotations.exports import corpus_of
 
 TEXT_BOUND = re.compile(
     r"T\S*\s+(?P<label>\S+) +(?P<ranges>\d{1,18} +\d{1,18}(?: *; *\d{1,18} +\d{1,18})*)"
@@ -22,27 +22,27 @@ OTHER_ANNOTATION = re.compile(r"(?:[REAMN]\d\S*\s|[#*])")
 LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
 
 
-def read_brat(path: Path, encoding: str, findings: Findings, offsets: str | None) -> Corpus:
+def read_brat(path: Path, encoding: str, diagnostics: Diagnostics, offsets: str | None) -> Corpus:
     """A folder with its subfolders, or either file of one document."""
     documents = []
-    for standoff in standoff_files(FilePath(path), findings):
+    for standoff in standoff_files(FilePath(path), diagnostics):
         text_file = standoff.with_suffix(".txt")
         standoff_lines = lines_of(read_text(standoff, encoding))
         if not text_file.is_file():
-            findings.error("malformed", str(standoff), f"its text, {text_file.name}, is missing")
+            diagnostics.error("malformed", str(standoff), f"its text, {text_file.name}, is missing")
             continue
         text = exact_text(text_file, encoding)
         spans = [
             span
             for number, line in enumerate(standoff_lines, 1)
-            if (span := span_of(line, text, f"{standoff}, line {number}", findings))
+            if (span := span_of(line, text, f"{standoff}, line {number}", diagnostics))
         ]
-        findings.tallies["documents kept with an empty .ann file"] += not any(standoff_lines)
-        documents.append(Document(str(standoff), text, spans, offsets))
-    return corpus_of(documents, align(documents, findings), os.fspath(path))
+        diagnostics.tallies["documents kept with an empty .ann file"] += not any(standoff_lines)
+        documents.append(RawRecord(str(standoff), text, spans, offsets))
+    return corpus_of(documents, align(documents, diagnostics), os.fspath(path))
 
 
-def standoff_files(path: FilePath, findings: Findings) -> list[FilePath]:
+def standoff_files(path: FilePath, diagnostics: Diagnostics) -> list[FilePath]:
     if str(path) == "-":
         raise DataError("brat cannot come from standard input; name its folder or .ann file")
     if not path.exists():
@@ -54,7 +54,7 @@ def standoff_files(path: FilePath, findings: Findings) -> list[FilePath]:
         raise DataError(f"{path} is a folder with no brat .ann files; name a data file")
     for text_file in sorted(path.rglob("[!.]*.txt")):
         if not text_file.with_suffix(".ann").exists():
-            findings.warn("unannotated", str(text_file), "there is no .ann file; left out")
+            diagnostics.warn("unannotated", str(text_file), "there is no .ann file; left out")
     return found
 
 
@@ -68,15 +68,15 @@ def exact_text(path: FilePath, encoding: str) -> str:
         raise wrong_encoding(path, line, encoding) from None
 
 
-def span_of(line: str, text: str, place: str, findings: Findings) -> Span | None:
+def span_of(line: str, text: str, place: str, diagnostics: Diagnostics) -> Span | None:
     if not line.strip():
         return None
     if OTHER_ANNOTATION.match(line):
-        findings.tallies["relations, events, attributes and comments ignored"] += 1
+        diagnostics.tallies["relations, events, attributes and comments ignored"] += 1
         return None
     if not (match := TEXT_BOUND.fullmatch(line)):
         cause = f"expected an id, a tab, LABEL START END, a tab and the text, not {shown(line)}"
-        findings.bad_span("malformed", place, cause)
+        diagnostics.bad_span("malformed", place, cause)
         return None
     offsets = list(map(int, re.findall(r"\d+", match["ranges"])))
     # Blanks that an editor left at the end of the line must not pass for an inclusive end.
@@ -91,5 +91,5 @@ def span_of(line: str, text: str, place: str, findings: Findings) -> Span | None
         confirmed = span.quote == " ".join(parts[::2])
         return span._replace(quote="".join(parts)) if confirmed else span
     cause = f"the span {match['ranges']} {shown(span.label)} is discontinuous"
-    findings.bad_span("discontinuous", place, cause)
+    diagnostics.bad_span("discontinuous", place, cause)
     return None

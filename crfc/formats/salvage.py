@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable
 
-from crfc.corpus.columns import ROW
-from crfc.corpus.findings import Findings
+from crfc.corpus.diagnostics import Diagnostics
 from crfc.errors import DataError
+from crfc.formats.columns import ROW
 
 SEQUENCE = re.compile(rf"(?:{ROW.pattern}\n)+", re.MULTILINE)
 
 
 def salvage(
-    text: str, source: str, parse: Callable[[str, int], object], findings: Findings
+    text: str, source: str, parse: Callable[[str, int], object], diagnostics: Diagnostics
 ) -> tuple[str, list[str]]:
     """Report what `parse(text, first_line)` refuses, and blank the sequences that hold it.
 
@@ -25,7 +25,7 @@ def salvage(
         except DataError as error:
             if report:
                 number, _, cause = str(error).removeprefix(source).partition(": ")
-                findings.error("malformed", source + number, cause)
+                diagnostics.error("malformed", source + number, cause)
             return True
         return False
 

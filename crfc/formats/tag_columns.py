@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from crfc._arrays import Offsets
-from crfc.corpus.annotations.alignment import described
-from crfc.corpus.findings import Findings
+from crfc.corpus.diagnostics import Diagnostics
+from crfc.corpus.entities import described
 from crfc.corpus.token_spans import Annotations
 from crfc.corpus.tokens import Tokenised
 from crfc.errors import DataError
@@ -33,10 +33,10 @@ def layers_of(
     offsets: Offsets,
     tokenised: Tokenised | None,
     overlaps: str,
-    findings: Findings,
+    diagnostics: Diagnostics,
 ) -> list[Spans]:
     """Each layer takes all that it can of what the earlier ones left, the outermost first."""
-    spans, rest = on_tokens(entities, offsets, tokenised, findings)
+    spans, rest = on_tokens(entities, offsets, tokenised, diagnostics)
     layers: list[Offsets] = []
     while not layers or (len(rest) and overlaps == "layers"):
         is_taken = outermost(spans.take(rest))
@@ -50,29 +50,29 @@ def layers_of(
                 f"{entities.place(k)}: {cause}, which one column cannot hold; pass --overlaps "
                 "layers for a label column per layer, or outermost to drop the others"
             )
-        findings.warn("overlap", entities.place(k), cause)
+        diagnostics.warn("overlap", entities.place(k), cause)
     return list(map(spans.take, layers))
 
 
 def on_tokens(
-    entities: Annotations, offsets: Offsets, tokenised: Tokenised | None, findings: Findings
+    entities: Annotations, offsets: Offsets, tokenised: Tokenised | None, diagnostics: Diagnostics
 ) -> tuple[Spans, Offsets]:
     """A span for each entity, and those to keep, in order."""
     spans, is_kept = entities.snapped(offsets, tokenised)
     for k in np.flatnonzero(~is_kept).tolist():
         cause = f"{described(entities.entity(k))} does not start and end with a token"
         can_snap = spans.starts[k] < spans.ends[k]
-        is_kept[k] = can_snap and findings.bad_spans == "snap"
+        is_kept[k] = can_snap and diagnostics.bad_spans == "snap"
         if is_kept[k]:
-            findings.warn("snapped", entities.place(k), f"{cause}; moved to whole tokens")
+            diagnostics.warn("snapped", entities.place(k), f"{cause}; moved to whole tokens")
         else:
             hint = f"{cause}, as it would with --tokeniser characters"
-            findings.bad_span("misaligned", entities.place(k), hint, bool(can_snap))
+            diagnostics.bad_span("misaligned", entities.place(k), hint, bool(can_snap))
     kept = np.flatnonzero(is_kept)
     distinct = kept[spans.take(kept).distinct()]
     for k in np.setdiff1d(kept, distinct).tolist():
         cause = f"{described(entities.entity(k))} became another span"
-        findings.warn("duplicate", entities.place(k), cause)
+        diagnostics.warn("duplicate", entities.place(k), cause)
     return spans, distinct
 
 

@@ -1,0 +1,1 @@
+"""Data files: reading them into a Corpus, and writing one."""
