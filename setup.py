@@ -12,9 +12,6 @@ PLATFORM = sysconfig.get_platform()
 WINDOWS = PLATFORM.startswith("win")
 UNIVERSAL = PLATFORM.endswith("universal2")  # macOS, with both processors in one file
 X86 = UNIVERSAL or PLATFORM.endswith(("x86_64", "amd64"))
-# CRFC_ABI3=1 builds one wheel for every Python but the free-threaded ones. Short calls and feature
-# dicts are slower there.
-ABI3 = os.environ.get("CRFC_ABI3") == "1"
 # CRFC_CHECKED=1 builds with bounds checks on every memoryview access.
 CHECKED = os.environ.get("CRFC_CHECKED") == "1"
 
@@ -45,8 +42,6 @@ def extension(name: str, sources: list[str], flags: list[str]) -> Extension:
         include_dirs=[str(SOURCE / "isa")],
         depends=HEADERS,
         extra_compile_args=COMMON_FLAGS + flags,
-        define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
-        py_limited_api=ABI3,
     )
 
 
@@ -66,7 +61,7 @@ class BuildWithCython(build_ext):
             build_dir="build/checked" if CHECKED else "build/cython",
             include_path=["src"],
             shared_utility_qualified_name=SUPPORT,
-            nthreads=os.cpu_count(),
+            nthreads=os.process_cpu_count(),
             compiler_directives={
                 "language_level": 3,
                 "boundscheck": CHECKED,
@@ -92,8 +87,5 @@ if __name__ == "__main__":  # Cython's worker processes may import this file
         include_package_data=False,
         ext_modules=extensions,
         cmdclass={"build_ext": BuildWithCython},
-        options={
-            "build_ext": {"parallel": os.cpu_count()},
-            "bdist_wheel": {"py_limited_api": "cp311"} if ABI3 else {},
-        },
+        options={"build_ext": {"parallel": os.process_cpu_count()}},
     )

@@ -38,7 +38,7 @@ BENCHMARKS = {
         *(deployment.start, deployment.small, deployment.soak, neural.layer, neural.layer_compiled),
     )
 }
-PACKAGES = ("crfc", "python-crfsuite", "libwapiti", "crfpy")
+PACKAGES = ("crfc", "python-crfsuite", "libwapiti")
 
 
 def cpu() -> str:

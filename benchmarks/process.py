@@ -10,9 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
-
-T = TypeVar("T")
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,13 @@ def run(
     stop: Callable[[str], bool] = lambda line: False,
     limit: float | None = None,
 ) -> Run:
-    """Run `python -m ARGUMENTS`, at most until a line satisfies `stop` or `limit` seconds pass."""
-    command = [sys.executable, "-m", *map(str, arguments)]
-    print("$", *command[2:], file=sys.stderr)
+    """Run a command, at most until a line satisfies `stop` or `limit` seconds pass.
+
+    The first argument is a module for this Python to run, or else the Path of a program.
+    """
+    python = [] if isinstance(arguments[0], Path) else [sys.executable, "-m"]
+    command = [*python, *map(str, arguments)]
+    print("$", *arguments, file=sys.stderr)
     lines = []
     killed = threading.Event()
     start = time.perf_counter()
@@ -60,7 +62,7 @@ def run(
         if status and not killed.is_set():
             errors.seek(0)
             output = "".join(line for _, line in lines[-5:])
-            raise RuntimeError(f"{command[2]} failed:\n{output}{errors.read()}")
+            raise RuntimeError(f"{arguments[0]} failed:\n{output}{errors.read()}")
     return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), lines)
 
 

@@ -1,8 +1,6 @@
 """The other toolkits as oracles, and the published figures."""
 
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -45,13 +43,10 @@ def test_the_optimum_is_crfsuites(tmp_path, pairs, l1, l2):
 
 @pytest.mark.parametrize("min_count", [1, 4])
 def test_the_optimum_is_crf_plus_pluss(tmp_path, min_count):
-    pytest.importorskip("crfpy")
     template = EDGE_TEMPLATE + "U%x[-2,0]\nU%x[2,0]\nU\nB\nB2:%x[-1,0]/%x[1,1]\n"
-    (tmp_path / "template").write_text(template)
     data = write_columns(tmp_path / "data", *toy_data(150, words=40))
-    files = [tmp_path / "template", data, tmp_path / "peer"]
-    command = [sys.executable, "-m", "crfpy.learn", "-e", "1e-6", "-f", str(min_count), *files]
-    log = subprocess.run(command, capture_output=True, text=True).stdout
+    model = crf_learn(template.encode(), data, "-e", 1e-6, "-f", min_count)
+    log = model.with_suffix(".log").read_text()
     ours = crfc.train(data, template=template, min_count=min_count, tolerance=1e-6).training
     assert ours.weights == int(re.search(r"Number of features:\s+(\d+)", log)[1])
     assert ours.objective == pytest.approx(float(re.findall(r"obj=([\d.]+)", log)[-1]), rel=1e-4)
