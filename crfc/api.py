@@ -17,12 +17,13 @@ from crfc.features.dictionary import TermLists
 from crfc.formats.reading import Data, as_corpus
 from crfc.storage.sources import ModelSource
 from crfc.tagger import Tagger, model_of
+from crfc.training.assignment import LayerAssignment
 from crfc.training.data.dataset import Extraction, sequence_weights
 from crfc.training.data.recipe import TemplateChoice
 from crfc.training.gradient_check import GradientCheck, check
-from crfc.training.layers import Layers, problems_of
-from crfc.training.plan import Plan
-from crfc.training.run import Callback
+from crfc.training.layers import Layers, objectives_of
+from crfc.training.loop import Callback
+from crfc.training.options import parse_options
 from crfc.training.settings import Settings
 from crfc.training.tuning import DEFAULT_FOLDS, Trial, grid, search
 
@@ -75,7 +76,7 @@ def train(
         `algorithm` ("lbfgs", "iis", "sgd", "perceptron", "pa" or "arow"), `l1`, `l2`, `min_count`,
         `layers` ("auto", or 1 for flat), `tolerance`, `seed` and the others in `crfc train --help`.
     """
-    started, settings = time.perf_counter(), Settings.of(options)
+    started, (settings, trainer) = time.perf_counter(), parse_options(options)
     if dev is None and settings.patience:
         raise Error("patience cannot apply without dev")
     if not (callback is None or callable(callback)):
@@ -92,10 +93,12 @@ def train(
         dev_set = dev_set_of(dev, corpus, settings, task)
         extraction = Extraction(corpus, template, settings, dictionaries, initial)
         given = sequence_weights(weights, len(corpus))
-        plan = Plan.choose(extraction, given, pool)
-        layers = Layers(plan, dev_set.f1_so_far if dev_set else None, callback, started=started)
+        assignment = LayerAssignment.choose(extraction, given, pool)
+        layers = Layers(
+            assignment, trainer, dev_set.f1_so_far if dev_set else None, callback, started=started
+        )
         try:
-            layers.train(problems_of(plan, given, pool))
+            layers.train(objectives_of(assignment, trainer, given, pool))
         except KeyboardInterrupt:
             if not layers.models:
                 raise
@@ -174,7 +177,7 @@ def tune(
     Trials are scored on `dev`, or without it by cross-validation over `folds` (5) parts of the
     data. The other arguments are those of `train`.
     """
-    settings, points = Settings.of(options), grid(l1, l2, options)
+    (settings, trainer), points = parse_options(options), grid(l1, l2, options)
     if settings.patience:
         raise Error("patience cannot apply to tune")
     if dev is not None and folds is not None:
@@ -188,8 +191,10 @@ def tune(
                 "folds", DEFAULT_FOLDS if folds is None else folds, (int, 2, len(corpus))
             )
         given = sequence_weights(weights, len(corpus))
-        plan, judge = Plan.choose(extraction, given, pool), dev_set or folds or 0
-        trials, best, model, training = search(plan, given, points, judge, pool, callback)
+        assignment, judge = LayerAssignment.choose(extraction, given, pool), dev_set or folds or 0
+        trials, best, model, training = search(
+            assignment, trainer, given, points, judge, pool, callback
+        )
     return Tuning(Tagger(model, training), best, trials)
 
 
@@ -208,7 +213,7 @@ def check_gradient(
     The result is true if they agree. The other arguments are those of `train`. On large data,
     random sequences of about 2,000 tokens in all are used.
     """
-    settings = Settings.of(options)
+    settings, _ = parse_options(options)
     corpus = as_corpus(data, labels, None, settings.bad_spans)
     dataset = Extraction(corpus, template, settings, dictionaries).dataset(
         sequence_weights(weights, len(corpus))

@@ -12,8 +12,8 @@ ORDERS = {
     "crfc": "_arrays errors _options _parallel spans schemes corpus formats features model"
     " inference lattice storage importers evaluation compaction training batch tagger api"
     " pycrfsuite sklearn spark torch __init__ cli __main__",
-    "crfc.training": "__init__ settings progress data objective optimisers transfer run plan layers"
-    " tuning gradient_check",
+    "crfc.training": "__init__ settings progress data objective trainers options transfer loop run"
+    " assignment layers tuning gradient_check",
     "_crfc": "__init__ simd borrowed buffer hashing table kernels isa text features scores entities"
     " training importers",
 }

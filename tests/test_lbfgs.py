@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import crfc
-from crfc.training.objective import problem
+from crfc.training.objective import objective
 from support import EDGE_TEMPLATE, TEMPLATE, Reference, toy_data
 
 SHARED_IDS = "U%x[0,0]\nU%x[1,0]\nU%x[1,0]\nU:%x[0,0]/%x[-2,1]!\nU\nB\nB\nB2\n"
@@ -147,7 +147,7 @@ def test_edge_attributes_where_most_transitions_are_forbidden(options, monkeypat
     sequences = [(rows * 9)[: len(row)] for rows, row in zip(sequences, labels, strict=True)]
     options = {"template": EDGE_TEMPLATE, "constrain": True, "max_passes": 6} | options
     listed = crfc.train(sequences, labels, **options).training
-    monkeypatch.setattr(problem, "listed_pairs", lambda *_: [])
+    monkeypatch.setattr(objective, "listed_pairs", lambda *_: [])
     whole = crfc.train(sequences, labels, **options).training
     assert listed.objective == pytest.approx(whole.objective, rel=1e-4)
     assert listed.objective < listed.history[0].objective
@@ -160,7 +160,7 @@ def test_blocks_agree_with_whole_matrices_on_any_threads(algorithm, monkeypatch)
     options = {"template": "U:%x[0,0]\nB\n", "pairs": "seen", "algorithm": algorithm}
     one, three = (crfc.train(sequences, labels, threads=n, max_passes=5, **options) for n in (1, 3))
     assert one.to_bytes() == three.to_bytes()
-    monkeypatch.setattr(problem, "listed_pairs", lambda *_: [])
+    monkeypatch.setattr(objective, "listed_pairs", lambda *_: [])
     whole = crfc.train(sequences, labels, max_passes=5, **options).training
     assert one.training.objective == pytest.approx(whole.objective, rel=1e-4)
 

@@ -13,7 +13,7 @@ from crfc.inference.engine import Inference
 from crfc.training.data import profiles
 from crfc.training.data.dataset import Extraction
 from crfc.training.objective.export import export, unmerged
-from crfc.training.run import make_problem
+from crfc.training.objective.objective import Objective
 from crfc.training.settings import Settings
 
 # So many texts of one length that each is a part of its own. The last is held out.
@@ -81,7 +81,7 @@ def test_the_model_scores_new_text_as_training_would(template, most, zeros, monk
     monkeypatch.setattr(profiles, "MOST_WEIGHTS", most)
     given, generator = corpus(True), np.random.default_rng(0)
     data = dataset(given, template)
-    problem = make_problem(data, Settings(), Threads(1))
+    problem = Objective(data, Settings(), Threads(1))
     weights = generator.normal(size=problem.size) * (generator.random(problem.size) >= zeros)
     weights = weights.astype(np.float32)
     known, rows = unmerged(problem.state.parameters, weights[problem.state.span])

@@ -5,7 +5,7 @@ import pytest
 
 import crfc
 from crfc.training.objective import memory, parameters
-from crfc.training.objective.problem import Problem
+from crfc.training.objective.objective import Objective
 from support import EDGE_TEMPLATE, TEMPLATE, toy_data
 
 DATA, DEV = toy_data(300, words=150), toy_data(200, words=150, seed=1)
@@ -123,9 +123,9 @@ def test_the_gradient_check_passes_and_can_fail(monkeypatch):
     features = [[{"w": word, "big": 1000.0 * len(word)} for word, _ in rows] for rows in DATA[0]]
     assert crfc.check_gradient(features, DATA[1])
     assert crfc.check_gradient(DATA, template=EDGE_TEMPLATE, pairs="seen")
-    right = Problem.accumulate
+    right = Objective.accumulate
     monkeypatch.setattr(
-        Problem, "accumulate", lambda self, w, g: right(self, w * np.float32(0.5), g)
+        Objective, "accumulate", lambda self, w, g: right(self, w * np.float32(0.5), g)
     )
     assert not crfc.check_gradient(DATA, template=TEMPLATE)
 

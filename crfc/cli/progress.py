@@ -7,8 +7,8 @@ from contextlib import contextmanager
 lazy from tqdm import tqdm
 
 from crfc.cli.output import note
+from crfc.training.loop import Callback
 from crfc.training.progress import Step
-from crfc.training.run import Callback
 
 
 def describe(step: Step) -> str:

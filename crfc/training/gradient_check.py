@@ -8,7 +8,7 @@ from crfc._arrays import Floats, offsets_of
 from crfc._parallel import Threads
 from crfc.errors import DataError
 from crfc.training.data.dataset import Dataset
-from crfc.training.objective.problem import Part, Problem, random_order
+from crfc.training.objective.objective import Objective, WeightBlock, random_order
 from crfc.training.objective.schedule import shuffled
 from crfc.training.settings import Settings
 
@@ -38,52 +38,52 @@ def check(data: Dataset, settings: Settings, samples: int) -> GradientCheck:
     """Check as many state weights as edge weights, at a random point."""
     order = random_order(data, settings.seed)
     order = order[: np.searchsorted(data.lengths[order].cumsum(), TOKENS) + 1]
-    problem = Problem(data, settings, Threads(1), order)
+    objective = Objective(data, settings, Threads(1), order)
     random = np.random.default_rng(settings.seed)
     # Scale each weight by its feature's size, so that scores are moderate whatever the units.
-    weights = random.normal(0, 0.2, problem.size).astype(np.float32)
-    weights /= problem.per_weight(feature_scales)
-    gradient = problem.zeros()
-    problem.accumulate(problem.masked(weights), gradient)
+    weights = random.normal(0, 0.2, objective.size).astype(np.float32)
+    weights /= objective.per_weight(feature_scales)
+    gradient = objective.zeros()
+    objective.accumulate(objective.masked(weights), gradient)
 
     results = []
-    for part in problem.parts:
-        layout, scale = part.parameters.layout, feature_scales(part)
+    for block in objective.blocks:
+        layout, scale = block.parameters.layout, feature_scales(block)
         row_starts = offsets_of(layout.row_sizes())
         for place in shuffled(layout.size, settings.seed)[: -(-samples // 2)]:
-            row, at = np.searchsorted(row_starts, place, "right") - 1, part.span.start + place
+            row, at = np.searchsorted(row_starts, place, "right") - 1, block.span.start + place
             centre, losses = weights[at], []
             ends = centre + np.array([STEP, -STEP], np.float32) / scale[row]
             for weights[at] in ends:
-                losses.append(problem.loss(problem.masked(weights)))
+                losses.append(objective.loss(objective.masked(weights)))
             weights[at] = centre
             analytic = float(gradient[at])
             numerical = (losses[0] - losses[1]) / float(ends[0] - ends[1])
             unit = scale[row] * data.weights[order].max()
             error = abs(analytic - numerical) / max(abs(analytic), abs(numerical), unit)
-            results.append((float(error), part, row, place - row_starts[row], analytic, numerical))
+            results.append((float(error), block, row, place - row_starts[row], analytic, numerical))
     if not results:
         raise DataError("the model has no weights to check")
-    error, part, row, index, analytic, numerical = max(results, key=lambda result: result[0])
+    error, block, row, index, analytic, numerical = max(results, key=lambda result: result[0])
     return GradientCheck(
-        len(results), error, *describe(problem, part, row, index), analytic, numerical
+        len(results), error, *describe(objective, block, row, index), analytic, numerical
     )
 
 
-def feature_scales(part: Part) -> Floats:
+def feature_scales(block: WeightBlock) -> Floats:
     """The largest magnitude of each row's values."""
-    _, rows, values = part.parameters.lists.arrays()
-    scales = np.full(part.parameters.layout.rows, 1 if values is None else 1e-6, np.float32)
+    _, rows, values = block.parameters.lists.arrays()
+    scales = np.full(block.parameters.layout.rows, 1 if values is None else 1e-6, np.float32)
     if values is not None:
         np.maximum.at(scales, rows, np.abs(values))
     return scales
 
 
 def describe(
-    problem: Problem, part: Part, row: int, index: int
+    objective: Objective, block: WeightBlock, row: int, index: int
 ) -> tuple[str, str | tuple[str, str]]:
-    parameters, labels = part.parameters, problem.data.gold.names
-    attribute = np.flatnonzero(parameters.spoken_for == row)
+    parameters, labels = block.parameters, objective.data.gold.names
+    attribute = np.flatnonzero(parameters.representative_row == row)
     names = parameters.collected.names
     name = (
         "".join(names.take(attribute))
@@ -91,4 +91,4 @@ def describe(
         else f"bucket {parameters.collected.keys[attribute[0]]}"
     )
     before, label = divmod(parameters.layout.cells(np.array([row]))[1][index], len(labels))
-    return name, labels[label] if part.is_state else (labels[before], labels[label])
+    return name, labels[label] if block.is_state else (labels[before], labels[label])

@@ -8,20 +8,22 @@ from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.model.model import Model
 from crfc.model.stacking import stacked
-from crfc.training.objective.problem import Problem
-from crfc.training.plan import Plan
+from crfc.training.assignment import LayerAssignment
+from crfc.training.loop import Callback, Monitor, TrainingLoop
+from crfc.training.objective.objective import Objective
 from crfc.training.progress import Step, Training
-from crfc.training.run import Callback, Run, Watch, make_problem
+from crfc.training.trainers.base import Trainer
 
 
 @dataclass
 class Layers:
     """A Run for each layer. Even after an interruption, `model` has the layers so far."""
 
-    plan: Plan
+    assignment: LayerAssignment
+    trainer: Trainer
     score: Callable[[Model], float] | None = None
     callback: Callback | None = None
-    enough: float = 0
+    search_tolerance: float = 0
     started: float = field(default_factory=time.perf_counter)
     models: list[Model] = field(default_factory=list)
     records: list[Training] = field(default_factory=list)
@@ -29,18 +31,18 @@ class Layers:
 
     def train(
         self,
-        problems: Iterable[Problem],
+        objectives: Iterable[Objective],
         penalties: tuple[float, float] | None = None,
         starts: Sequence[Floats] = (),
     ) -> None:
         """With the datasets' own penalties, unless (l1, l2) are given."""
-        init, score = self.plan.extraction.init, self.score
-        for number, problem in enumerate(problems):
+        init, score = self.assignment.extraction.init, self.score
+        for number, objective in enumerate(objectives):
             judge = (lambda newest: score(self.model(newest))) if score else None
-            place = number, len(self.plan.recipes)
-            watch = Watch(judge, self.callback, self.enough, self.started, place)
+            place = number, len(self.assignment.recipes)
+            monitor = Monitor(judge, self.callback, self.search_tolerance, self.started, place)
             old = init.alone(number) if init and number < len(init.layers) else None
-            run = Run(problem, penalties, old, watch)
+            run = TrainingLoop(objective, self.trainer, penalties, old, monitor)
             try:
                 run.train(starts[number] if starts else None)
             except KeyboardInterrupt:
@@ -48,9 +50,9 @@ class Layers:
                     self._keep(run)
                 raise
             self._keep(run)
-            del run, problem  # before the next is built
+            del run, objective  # before the next is built
 
-    def _keep(self, run: Run) -> None:
+    def _keep(self, run: TrainingLoop) -> None:
         assert run.best
         model, record = run.result()
         self.models.append(model)
@@ -58,13 +60,13 @@ class Layers:
         self.weights.append(run.best.weights)
 
     def model(self, *more: Model) -> Model:
-        return stacked([*self.models, *more], self.plan.stacking)
+        return stacked([*self.models, *more], self.assignment.stacking)
 
     def result(self) -> tuple[Model, Training]:
         model, records = self.model(), self.records
         history: list[Step] = [step for record in records for step in record.history]
         reasons = [record.stop_reason for record in records]
-        reasons += ["interrupted"] * (len(self.plan.recipes) - len(records))
+        reasons += ["interrupted"] * (len(self.assignment.recipes) - len(records))
         return model, replace(
             records[-1],
             objective=sum(record.objective for record in records),
@@ -78,7 +80,10 @@ class Layers:
         )
 
 
-def problems_of(plan: Plan, weights: Floats, threads: Threads) -> Iterator[Problem]:
+def objectives_of(
+    assignment: LayerAssignment, trainer: Trainer, weights: Floats, threads: Threads
+) -> Iterator[Objective]:
     return (
-        make_problem(data, plan.extraction.settings, threads) for data in plan.datasets(weights)
+        trainer.objective(data, assignment.extraction.settings, threads)
+        for data in assignment.datasets(weights)
     )

@@ -11,31 +11,31 @@ from crfc.errors import Error
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.rows import Moves, Rows
+from crfc.training.objective.objective import Objective
 from crfc.training.objective.parameters import Parameters
-from crfc.training.objective.problem import Problem
 
 
-def initial_weights(problem: Problem, init: Model) -> Floats:
+def initial_weights(objective: Objective, init: Model) -> Floats:
     """The weights that `init` has for the problem's attributes, and zeros for the others."""
-    (layer,), data = init.layers, problem.data
+    (layer,), data = init.layers, objective.data
     if init.state.table.buckets != data.state.buckets:
         raise Error(
             f"buckets cannot differ from the initial model's ({init.state.table.buckets or 'none'})"
         )
-    weights = problem.zeros()
+    weights = objective.zeros()
     (state_columns, _), (edge_columns, _) = Moves.between(layer.labels, data.gold.names)
-    copy_rows(init.state, layer.state, state_columns, problem.state.parameters, weights)
-    edge, edge_weights = problem.edge.parameters, weights[problem.edge.span]
+    copy_rows(init.state, layer.state, state_columns, objective.state.parameters, weights)
+    edge, edge_weights = objective.edge.parameters, weights[objective.edge.span]
     if not data.features.constant_edges:
         copy_rows(init.edge, layer.edge, edge_columns, edge, edge_weights)
-    elif len(fired := problem.constant_rows()):
+    elif len(fired := objective.constant_rows()):
         matrix = np.zeros(edge.layout.width, np.float32)
         matrix[edge_columns] = layer.transitions.ravel() / len(fired)
         _, columns, places = edge.layout.cells(np.unique(fired))
         edge_weights[places] = matrix[columns]
     if data.features.describe() != init.features.describe() and not weights.any():
         raise Error("init cannot apply: the initial model shares no attribute with these data")
-    return problem.masked(weights)
+    return objective.masked(weights)
 
 
 def copy_rows(
@@ -54,9 +54,9 @@ def copy_rows(
     )
 
 
-def with_unmet_attributes(model: Model, problem: Problem, init: Model) -> Model:
+def with_unmet_attributes(model: Model, objective: Objective, init: Model) -> Model:
     """Keep the initial model's weights for the attributes that the new data never show."""
-    (layer,), (old,), data = model.layers, init.layers, problem.data
+    (layer,), (old,), data = model.layers, init.layers, objective.data
     state_moves, edge_moves = Moves.between(old.labels, layer.labels)
     known, rows = extended(
         model.state, layer.state, init.state, old.state, state_moves, data.state.keys

@@ -13,13 +13,14 @@ from crfc.corpus.corpus import take
 from crfc.errors import Error
 from crfc.evaluation.testset import TestSet
 from crfc.model.model import Model
-from crfc.training.layers import Layers, problems_of
-from crfc.training.objective.problem import Problem
+from crfc.training.assignment import LayerAssignment
+from crfc.training.layers import Layers, objectives_of
+from crfc.training.loop import Callback
+from crfc.training.objective.objective import Objective
 from crfc.training.objective.schedule import shuffled
-from crfc.training.plan import Plan
+from crfc.training.options import parse_options
 from crfc.training.progress import Training
-from crfc.training.run import Callback
-from crfc.training.settings import Settings
+from crfc.training.trainers.base import Trainer
 
 DEFAULT_L1 = (0.0, 0.03, 0.3)
 DEFAULT_L2 = (0.03, 0.1, 0.3, 1.0, 3.0)
@@ -42,20 +43,23 @@ class Trial:
 def grid(l1: Any, l2: Any, options: dict[str, Any]) -> list[tuple[float, float]]:
     """Each (l1, l2), from firm to weak and back in l2, so that neighbours are close."""
     if l1 is None:
-        l1 = (0.0,) if Settings.of(options).algorithm == "iis" else DEFAULT_L1
+        l1 = DEFAULT_L1 if parse_options(options)[1].traits.takes_l1 else (0.0,)
     values = [
         given if np.ndim(given) else [given] for given in (l1, DEFAULT_L2 if l2 is None else l2)
     ]
-    checked = [Settings.of({**options, "l1": a, "l2": b}) for a in values[0] for b in values[1]]
+    checked = [
+        parse_options({**options, "l1": a, "l2": b})[0] for a in values[0] for b in values[1]
+    ]
     if not (points := {(each.l1 or 0.0, each.l2 or 0.0) for each in checked}):
         raise Error("l1 and l2 need at least one value each")
     rank = {a: k for k, a in enumerate(sorted({a for a, _ in points}))}
     return sorted(points, key=lambda p: (p[0], p[1] if rank[p[0]] % 2 else -p[1]))
 
 
-def walk(
-    plan: Plan,
-    problems: list[Problem],
+def regularisation_path(
+    assignment: LayerAssignment,
+    trainer: Trainer,
+    objectives: list[Objective],
     points: Sequence[tuple[float, float]],
     test: TestSet,
     callback: Callback | None,
@@ -63,14 +67,15 @@ def walk(
     """Train roughly at each point, starting from the one before."""
     weights: list[Floats] = []
     for l1, l2 in points:
-        layers = Layers(plan, callback=callback, enough=SEARCH_TOLERANCE)
-        layers.train(problems, (l1, l2), weights)
+        layers = Layers(assignment, trainer, callback=callback, search_tolerance=SEARCH_TOLERANCE)
+        layers.train(objectives, (l1, l2), weights)
         weights, (model, record) = layers.weights, layers.result()
         yield Trial(l1, l2, test.f1(model), record.evaluations, record.seconds), weights
 
 
 def search(
-    plan: Plan,
+    assignment: LayerAssignment,
+    trainer: Trainer,
     sequence_weights: Floats,
     points: Sequence[tuple[float, float]],
     judge: TestSet | int,
@@ -81,11 +86,13 @@ def search(
 
     The judge is a dev set, or a number of folds.
     """
-    corpus, settings = plan.extraction.corpus, plan.extraction.settings
+    corpus, settings = assignment.extraction.corpus, assignment.extraction.settings
     started, trials, starts = time.perf_counter(), [], []
     if isinstance(judge, TestSet):
-        problems = list(problems_of(plan, sequence_weights, threads))
-        for trial, weights in walk(plan, problems, points, judge, callback):
+        objectives = list(objectives_of(assignment, trainer, sequence_weights, threads))
+        for trial, weights in regularisation_path(
+            assignment, trainer, objectives, points, judge, callback
+        ):
             trials.append(trial)
             if best_of(trials) is trial:
                 starts = [each.copy() for each in weights]
@@ -93,16 +100,18 @@ def search(
         figures, fold_of = np.zeros((len(points), 3)), shuffled(len(corpus), settings.seed) % judge
         for fold in range(judge):
             # A held-out sequence keeps its extracted features, and gets the weight 0.
-            problems = list(problems_of(plan, sequence_weights * (fold_of != fold), threads))
+            objectives = list(
+                objectives_of(assignment, trainer, sequence_weights * (fold_of != fold), threads)
+            )
             test = TestSet(take(corpus, np.flatnonzero(fold_of == fold)))
-            path = walk(plan, problems, points, test, callback)
+            path = regularisation_path(assignment, trainer, objectives, points, test, callback)
             figures += [(trial.score, trial.passes, trial.seconds) for trial, _ in path]
         trials = [
             Trial(*p, *row) for p, row in zip(points, (figures / judge).tolist(), strict=True)
         ]
-        problems = list(problems_of(plan, sequence_weights, threads))
-    best, layers = best_of(trials), Layers(plan, callback=callback, started=started)
-    layers.train(problems, (best.l1, best.l2), starts)
+        objectives = list(objectives_of(assignment, trainer, sequence_weights, threads))
+    best, layers = best_of(trials), Layers(assignment, trainer, callback=callback, started=started)
+    layers.train(objectives, (best.l1, best.l2), starts)
     model, training = layers.result()
     if isinstance(judge, TestSet):
         training = replace(training, dev_score=judge.f1(model))

@@ -1,15 +1,16 @@
 """The arguments of crfc train, crfc tune and crfc gradient."""
 
 import argparse
-from dataclasses import fields
+from collections.abc import Collection
 from typing import Any
 
 from crfc import Corpus, DataError, Error
 from crfc.cli import output
 from crfc.cli.arguments import data, models, saving
+from crfc.cli.arguments.flags import add_flags, flag_values
 from crfc.corpus.text import name_of, read_text
 from crfc.features.presets import PRESETS
-from crfc.training.settings import Settings
+from crfc.training.options import OPTIONS
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -44,40 +45,17 @@ def add_run_arguments(parser: argparse.ArgumentParser, dev_help: str) -> None:
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
 
-def add_settings(parser: argparse.ArgumentParser, names: tuple[str, ...]) -> None:
-    group = parser.add_argument_group("settings")
-    for option in (
-        option for option in fields(Settings) if option.name in {*names} - {"bad_spans"}
-    ):
-        values, only, text = (option.metadata[key] for key in ("values", "only", "help"))
-        text = f"{', '.join(only[1:])}: {text}" if only else text
-        if option.default is not None and values is not bool:
-            text += f" (default: {option.default})"
-        how: dict[str, Any]
-        if values is bool:
-            how = {
-                "action": "store_true"
-                if option.default is False
-                else argparse.BooleanOptionalAction
-            }
-        elif option.name == "layers":
-            how = {
-                "type": lambda text: int(text) if text.isdecimal() else text,
-                "metavar": "auto|N",
-            }
-        elif isinstance(values[0], str):
-            how = {"type": str.lower, "choices": values}
-        else:
-            how = {"type": values[0], "metavar": "N" if values[0] is int else "X"}
-        group.add_argument(f"--{option.name.replace('_', '-')}", default=None, help=text, **how)
+def add_settings(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
+    """--bad-spans is among the flags for data."""
+    chosen = {name: OPTIONS[name] for name in OPTIONS if name in names and name != "bad_spans"}
+    add_flags(parser.add_argument_group("settings"), chosen)
 
 
 def shared_arguments(options: argparse.Namespace) -> dict[str, Any]:
     """What all three commands pass on."""
-    given = {option.name: getattr(options, option.name, None) for option in fields(Settings)}
     weights = read_weights(options.weights) if options.weights else None
     return {
-        **given,
+        **flag_values(options, OPTIONS),
         "template": options.template,
         "weights": weights,
         "dictionaries": models.term_lists(options.dict),

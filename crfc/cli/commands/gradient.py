@@ -9,6 +9,7 @@ from crfc.cli.arguments import data
 from crfc.cli.arguments.training import add_inputs, add_settings, shared_arguments
 
 MODEL_OPTIONS = (
+    "preset",
     "kind",
     "partial",
     "tokeniser",

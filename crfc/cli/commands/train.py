@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from dataclasses import fields
 from itertools import count
 
 import crfc
@@ -18,7 +17,7 @@ from crfc.cli.arguments.training import (
 from crfc.cli.progress import progress
 from crfc.cli.trained import finish
 from crfc.tagger import model_of
-from crfc.training.settings import Settings
+from crfc.training.options import OPTIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_run_arguments(parser, "labelled data for early stopping")
     parser.add_argument("--init", metavar="MODEL", help="a model to start from")
     models.add_encoding_argument(parser)
-    add_settings(parser, tuple(option.name for option in fields(Settings)))
+    add_settings(parser, OPTIONS)
 
 
 def run(options: argparse.Namespace) -> None:

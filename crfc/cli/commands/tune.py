@@ -1,7 +1,7 @@
 """crfc tune"""
 
 import argparse
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 import crfc
 from crfc.cli import output
@@ -14,7 +14,7 @@ from crfc.cli.arguments.training import (
 )
 from crfc.cli.progress import progress
 from crfc.cli.trained import finish
-from crfc.training.settings import Settings
+from crfc.training.options import OPTIONS
 from crfc.training.tuning import DEFAULT_FOLDS, DEFAULT_L1, DEFAULT_L2
 
 
@@ -27,9 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, default in (("l1", DEFAULT_L1), ("l2", DEFAULT_L2)):
         values = ",".join(f"{value:g}" for value in default)
         parser.add_argument(f"--{name}", type=numbers, metavar="X,Y,...", help=f"default: {values}")
-    add_settings(
-        parser, tuple(o.name for o in fields(Settings) if o.name not in ("l1", "l2", "patience"))
-    )
+    add_settings(parser, OPTIONS.keys() - {"l1", "l2", "patience"})
 
 
 def numbers(text: str) -> list[float]:

@@ -21,7 +21,7 @@ from crfc.training.data.matching import with_terms
 from crfc.training.data.mining import Answers
 from crfc.training.data.profiles import Profiles, with_profiles
 from crfc.training.data.recipe import Recipe, TemplateChoice
-from crfc.training.settings import MISTAKE_DRIVEN, Settings
+from crfc.training.settings import Settings
 
 WEIGHT_RANGE = (1e-6, 1e6)
 
@@ -122,9 +122,9 @@ class Extraction:
             notes += more
         # A preset's l1 goes with its l2, so it gives way to a choice of either.
         preset = recipe.preset
-        keeps_l1 = settings.l2 is None and settings.algorithm != "iis"
+        keeps_l1 = settings.l2 is None and settings.traits.takes_l1
         usual_l1, usual_l2 = (preset.l1 * keeps_l1, preset.l2) if preset else (0.0, 1.0)
-        if settings.algorithm in MISTAKE_DRIVEN:
+        if not settings.traits.takes_l2:
             usual_l1 = usual_l2 = 0.0
         return Dataset(
             recipe,

@@ -27,7 +27,7 @@ from crfc.training.data.inputs import columns_of, features_for, length_of, read_
 from crfc.training.data.nesting import peel
 from crfc.training.data.pieces import piece_offsets
 from crfc.training.data.targets import Targets
-from crfc.training.settings import DEFAULT_PIECE_SIZE, MISTAKE_DRIVEN, Settings
+from crfc.training.settings import DEFAULT_PIECE_SIZE, Settings
 
 TemplateChoice = str | os.PathLike[str] | None
 DEFAULT_THRESHOLD = PRESETS["word-ner"].threshold
@@ -117,7 +117,7 @@ def as_learnt(
 def threshold_for(settings: Settings, source: Layer | Preset | None, is_spans: bool) -> float:
     if settings.threshold is not None:
         return settings.threshold
-    if settings.algorithm in MISTAKE_DRIVEN:  # their scores are no probabilities
+    if not settings.traits.probabilistic:  # their scores are no probabilities
         return 0
     return source.threshold if source else DEFAULT_THRESHOLD * is_spans
 

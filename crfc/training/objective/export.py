@@ -10,20 +10,20 @@ from crfc.model.attributes import NO_ATTRIBUTES, KnownAttributes
 from crfc.model.layer import Layer
 from crfc.model.model import Model
 from crfc.model.rows import LISTED_COST, Layout, Rows
+from crfc.training.objective.objective import Objective
 from crfc.training.objective.parameters import Parameters
-from crfc.training.objective.problem import Problem
 
 
-def export(problem: Problem, weights: Floats) -> Model:
-    data = problem.data
-    state_attributes, state = unmerged(problem.state.parameters, weights[problem.state.span])
+def export(objective: Objective, weights: Floats) -> Model:
+    data = objective.data
+    state_attributes, state = unmerged(objective.state.parameters, weights[objective.state.span])
     if data.profiles:
         state_attributes, state = data.profiles.absorbed(state_attributes, state)
     if data.features.constant_edges:
-        edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, problem.labels**2))
+        edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, objective.labels**2))
     else:
-        edge_attributes, edge = unmerged(problem.edge.parameters, weights[problem.edge.span])
-    bias = np.zeros(problem.labels, np.float32)
+        edge_attributes, edge = unmerged(objective.edge.parameters, weights[objective.edge.span])
+    bias = np.zeros(objective.labels, np.float32)
     labels, recipe = data.gold.names, data.recipe
     spellings = tuple(recipe.targets.spellings.get(label, label) for label in labels)
     layer = Layer(
@@ -31,7 +31,7 @@ def export(problem: Problem, weights: Floats) -> Model:
         spellings,
         recipe.targets.scheme,
         0.0,
-        problem.transitions(weights),
+        objective.transitions(weights),
         bias,
         state,
         edge,

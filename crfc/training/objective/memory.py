@@ -12,8 +12,6 @@ from crfc.errors import ModelError
 from crfc.training.objective.schedule import Batches
 from crfc.training.settings import Settings
 
-VECTORS = {"lbfgs": 11, "iis": 8}  # float32 arrays as long as the weights
-ONLINE_VECTORS = 5
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -43,7 +41,7 @@ def require_memory(
     tokens, longest = int(batches.offsets[-1]), int(np.diff(batches.offsets).max())
     matrices_per_thread = 2 * longest if edge_starts[-1] == tokens else 6
     floats = (
-        VECTORS.get(settings.algorithm, ONLINE_VECTORS) * size
+        settings.traits.vectors_per_weight * size
         + weights
         + (tokens + 6 * longest) * labels
         + (int(np.diff(edge_starts).max()) + threads * matrices_per_thread) * labels**2

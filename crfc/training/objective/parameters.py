@@ -31,9 +31,9 @@ class Parameters:
 
     collected: Collected
     row_of: Ids  # for each attribute; -1 if it has no weights
-    spoken_for: Ids  # the same, but -1 for all except one attribute of each row
+    representative_row: Ids  # the same, but -1 for all except one attribute of each row
     copies: Floats  # m, for each row
-    energy: Floats  # the sum of each row's squared feature values over the training set
+    sum_of_squares: Floats  # the sum of each row's squared feature values over the training set
     lists: Attributes  # the rows that fire on each token
     layout: Layout
     mask: Floats | None = None  # over the whole rows: 0 where a weight must stay at zero
@@ -44,7 +44,7 @@ class Parameters:
     ) -> Self:
         """Keep what occurs `min_count` times on `tokens`, each of which stands for `repeats`."""
         size = len(collected.keys)
-        groups, counts, energy = indexing.survey(collected.attributes, tokens, size)
+        groups, counts, sum_of_squares = indexing.survey(collected.attributes, tokens, size)
         kept = np.flatnonzero(np.rint(counts * repeats) >= min_count)
         # 16-bit keys get a radix sort. Ties stay in order of appearance, and so of batches.
         kept = kept[np.argsort(~np.minimum(counts[kept], 65535).astype(np.uint16), kind="stable")]
@@ -52,17 +52,17 @@ class Parameters:
         row_of_group[kept] = np.arange(len(kept))
         row_of = row_of_group[groups]
         members = np.flatnonzero(row_of >= 0)
-        spokesman = np.empty(len(kept), np.int64)
-        spokesman[row_of[members]] = members
-        spoken_for = np.full(size, -1, np.int32)
-        spoken_for[spokesman] = np.arange(len(kept))
+        representative = np.empty(len(kept), np.int64)
+        representative[row_of[members]] = members
+        representative_row = np.full(size, -1, np.int32)
+        representative_row[representative] = np.arange(len(kept))
         return cls(
             collected,
             row_of,
-            spoken_for,
+            representative_row,
             np.bincount(row_of[members], minlength=len(kept)).astype(np.float32),
-            (energy[kept] * repeats).astype(np.float32),
-            take(collected.attributes, tokens, spoken_for),
+            (sum_of_squares[kept] * repeats).astype(np.float32),
+            take(collected.attributes, tokens, representative_row),
             Layout.whole(len(kept), width),
         )
 
@@ -74,7 +74,7 @@ class Parameters:
         """
         width = self.layout.width
         pairs, totals = indexing.sum_pairs(
-            self.collected.attributes, tokens, self.spoken_for, columns, weights, width
+            self.collected.attributes, tokens, self.representative_row, columns, weights, width
         )
         rows, seen = np.divmod(np.sort(pairs[totals >= least]), width)
         offsets = np.searchsorted(rows, np.arange(self.layout.rows + 1))
@@ -124,7 +124,7 @@ def select_parameters(
     weights, known = data.weights.repeat(data.lengths)[tokens], gold >= 0
     if pairs == "seen":
         state = state.seen_only(tokens[known], gold[known], weights[known], least)
-        state = state if settings.algorithm == "iis" else state.with_whole_rows()
+        state = state.with_whole_rows() if settings.traits.takes_masks else state
     if transitions == "seen":
         known &= np.roll(known, 1)
         known[batches.offsets[:-1]] = False

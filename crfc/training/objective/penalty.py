@@ -6,17 +6,17 @@ import numpy as np
 
 from _crfc.training import vector
 from crfc._arrays import Floats
-from crfc.training.objective.problem import Part, Problem
+from crfc.training.objective.objective import Objective, WeightBlock
 
 
 class Penalty:
-    def __init__(self, problem: Problem, l1: float, l2: float) -> None:
-        self.l1, self.l2, self._sweeps = l1, l2, problem.sweeps
-        self.ridge = problem.per_weight(self.of_rows)
+    def __init__(self, objective: Objective, l1: float, l2: float) -> None:
+        self.l1, self.l2, self._sweeps = l1, l2, objective.sweeps
+        self.ridge = objective.per_weight(self.of_rows)
 
-    def of_rows(self, part: Part) -> Floats:
+    def of_rows(self, block: WeightBlock) -> Floats:
         """The strength of the L2 penalty on each row."""
-        return np.float32(self.l2) / part.parameters.copies
+        return np.float32(self.l2) / block.parameters.copies
 
     def __call__(self, weights: Floats, gradient: Floats | None = None) -> float:
         """Its value. A given `gradient` is set to that of its L2 part."""

@@ -6,6 +6,7 @@ iteration: once to measure those products, and once to take the step.
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -13,11 +14,11 @@ import numpy as np
 from _crfc.training.residuals import Output
 from _crfc.training.vector import QuasiNewton
 from crfc._arrays import Doubles, Floats
+from crfc.training.objective.objective import Objective
 from crfc.training.objective.penalty import Penalty
-from crfc.training.objective.problem import Problem
-from crfc.training.optimisers.dual import firm_strength, warm_start
-from crfc.training.optimisers.stopping import remaining_decrease
 from crfc.training.progress import Progress
+from crfc.training.trainers.base import Trainer, remaining_decrease
+from crfc.training.trainers.dual import dual_ascent, firm_strength
 
 MEMORY = 5
 # The full inverse diagonal would slow the directions in which overlapping attributes cancel.
@@ -67,25 +68,25 @@ class History:
         return np.append(-scale, np.column_stack([-gain, scale * alpha])[: self.slots])
 
 
-def train_lbfgs(
-    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
-) -> Iterator[Progress]:
-    yield from warm_start(problem, penalty, weights, tolerance)
-    yield from minimise(problem, penalty, weights, tolerance)
+@dataclass(frozen=True, kw_only=True)
+class LBFGS(Trainer):
+    """Dual ascent for as long as that is quick, then L-BFGS."""
 
-
-def resume_lbfgs(
-    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
-) -> Iterator[Progress]:
-    """From an earlier model, which may be too near the optimum for a warm start to help."""
-    gradient = problem.zeros()
-    objective = penalty(weights, gradient) + problem.accumulate(weights, gradient)
-    yield Progress("L-BFGS", weights, objective)
-    if l1 := penalty.l1:  # the subgradient that is nearest to zero
-        gradient += np.where(weights, np.sign(weights) * l1, -gradient.clip(-l1, l1))
-    is_near = np.einsum("i,i", gradient, gradient) / firm_strength(penalty) < objective / 10
-    del gradient
-    yield from (minimise if is_near else train_lbfgs)(problem, penalty, weights, tolerance)
+    def run(
+        self, objective: Objective, penalty: Penalty, weights: Floats, *, resumed: bool
+    ) -> Iterator[Progress]:
+        is_near, tolerance = False, objective.settings.goal
+        if resumed:  # an earlier model may be too near the optimum for dual ascent to help
+            gradient = objective.zeros()
+            value = penalty(weights, gradient) + objective.accumulate(weights, gradient)
+            yield Progress("L-BFGS", weights, value)
+            if l1 := penalty.l1:  # the subgradient that is nearest to zero
+                gradient += np.where(weights, np.sign(weights) * l1, -gradient.clip(-l1, l1))
+            is_near = np.einsum("i,i", gradient, gradient) / firm_strength(penalty) < value / 10
+            del gradient
+        if not is_near:
+            yield from dual_ascent(objective, penalty, weights, tolerance)
+        yield from minimise(objective, penalty, weights, tolerance)
 
 
 def precondition(l2: float, curvature: Floats, ridge: Floats) -> None:
@@ -95,23 +96,23 @@ def precondition(l2: float, curvature: Floats, ridge: Floats) -> None:
 
 
 def minimise(
-    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+    objective: Objective, penalty: Penalty, weights: Floats, tolerance: float
 ) -> Iterator[Progress]:
     l1, l2, ridge = penalty.l1, penalty.l2, penalty.ridge
-    scale = problem.zeros()
-    loss = problem.accumulate(weights, scale, Output.MAGNITUDE)
+    scale = objective.zeros()
+    loss = objective.accumulate(weights, scale, Output.MAGNITUDE)
     yield Progress("L-BFGS", weights, loss + penalty(weights))
-    problem.sweeps.in_cache(partial(precondition, l2), scale, ridge)
-    point, trial = (weights, problem.zeros()), (problem.zeros(), problem.zeros())
-    objective = penalty(weights, point[1]) + problem.accumulate(*point)
-    memory = np.empty((MEMORY, 2, problem.size), np.uint16)
-    history, objectives, slot = History(), [objective], -1
+    objective.sweeps.in_cache(partial(precondition, l2), scale, ridge)
+    point, trial = (weights, objective.zeros()), (objective.zeros(), objective.zeros())
+    value = penalty(weights, point[1]) + objective.accumulate(*point)
+    memory = np.empty((MEMORY, 2, objective.size), np.uint16)
+    history, values, slot = History(), [value], -1
     # Without a penalty the objective may fall towards zero, and never come within a share of it.
-    negligible = 0 if l1 or l2 else tolerance * NEGLIGIBLE_LOSS * problem.weighted_tokens
+    negligible = 0 if l1 or l2 else tolerance * NEGLIGIBLE_LOSS * objective.weighted_tokens
 
     while True:
         state = QuasiNewton(point, trial, scale, ridge, l1, memory)
-        sums = problem.sweeps.total(
+        sums = objective.sweeps.total(
             partial(state.measure, history.slots, slot), 2 + 4 * history.slots
         )
         products = sums[2:].reshape(-1, 4)
@@ -119,30 +120,30 @@ def minimise(
             history.add(slot, products)
         # With an L2 penalty, g.(g / l2) / 2 is a proven bound on the distance to the optimum.
         bound = float(sums[1]) / 2 if l2 else math.inf
-        distance = min(remaining_decrease(objectives) * (L1_CAUTION if l1 else 1), bound)
-        converged = distance <= tolerance * (objective - distance) or sums[0] == 0
-        converged = converged or objective < negligible
-        yield Progress("L-BFGS", point[0], objective, distance, "converged" if converged else None)
+        distance = min(remaining_decrease(values) * (L1_CAUTION if l1 else 1), bound)
+        converged = distance <= tolerance * (value - distance) or sums[0] == 0
+        converged = converged or value < negligible
+        yield Progress("L-BFGS", point[0], value, distance, "converged" if converged else None)
 
         # The first step has no curvature to go by, and aims at a small decrease.
-        mix = history.direction(products, min(0.02, 0.1 * objective / sums[0]))
+        mix = history.direction(products, min(0.02, 0.1 * value / sums[0]))
         for _ in range(MAX_TRIALS):
-            slope, trial_penalty = problem.sweeps.total(
+            slope, trial_penalty = objective.sweeps.total(
                 partial(state.advance, mix.astype(np.float32)), 2
             )
             rise = math.inf
             if slope < 0:
-                rise = float(trial_penalty) + problem.accumulate(*trial) - objective
+                rise = float(trial_penalty) + objective.accumulate(*trial) - value
                 if rise <= SUFFICIENT_DECREASE * slope:
                     break
-                yield Progress("L-BFGS", point[0], objective)
+                yield Progress("L-BFGS", point[0], value)
             # The minimum of the parabola through what is known, within limits.
             mix *= np.clip(slope / (2 * (slope - rise)), 0.1, 0.5) if math.isfinite(rise) else 0.1
         else:
             if not history.order:
-                yield Progress("L-BFGS", point[0], objective, 0, "precision limit")
+                yield Progress("L-BFGS", point[0], value, 0, "precision limit")
             history, slot = History(), -1
             continue
         point, trial, slot = trial, point, history.next_slot()
-        objective += rise
-        objectives.append(objective)
+        value += rise
+        values.append(value)

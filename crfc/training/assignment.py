@@ -23,8 +23,8 @@ from crfc.spans import Spans, renumbering
 from crfc.training.data.dataset import Dataset, Extraction
 from crfc.training.data.nesting import FIRST_CHOICE, overlaps_of, peel
 from crfc.training.data.recipe import Recipe
-from crfc.training.run import Run, make_problem
-from crfc.training.settings import Settings
+from crfc.training.loop import TrainingLoop
+from crfc.training.options import parse_options
 
 # A trial of what should come first: its size, and the fewest overlaps that it can judge.
 TRIAL_TOKENS, TRIAL_PASSES = 300_000, 4
@@ -32,7 +32,7 @@ LEAST_OVERLAPS = 200
 
 
 @dataclass(frozen=True)
-class Plan:
+class LayerAssignment:
     extraction: Extraction
     recipes: list[Recipe]  # one for each layer
     stacking: Stacking | None = None
@@ -50,7 +50,9 @@ class Plan:
             return cls._of_columns(extraction)
         if recipe.targets.left_out or old:
             first = settings.first_layer or (old and old.first)
-            return cls._of_entities(extraction, first or usual_first(extraction, weights, threads))
+            return cls._of_entities(
+                extraction, first or default_first(extraction, weights, threads)
+            )
         return cls(extraction, [recipe])
 
     @classmethod
@@ -128,7 +130,7 @@ def where_entities_are(data: Dataset, before: Labelling) -> Dataset:
     return replace(data, weights=weights) if weights.any() else data
 
 
-def usual_first(extraction: Extraction, weights: Floats, threads: Threads) -> str:
+def default_first(extraction: Extraction, weights: Floats, threads: Threads) -> str:
     recipe, init = extraction.recipe, extraction.init
     if init:
         has_same_inputs = init.features.describe() == recipe.features.describe()
@@ -154,7 +156,8 @@ def learnt_first(recipe: Recipe, flat: Model) -> str:
 
 def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> str:
     """Train each first layer briefly on either half of the data, and score it on the other."""
-    recipe, settings = extraction.recipe, Settings(algorithm="sgd", max_passes=TRIAL_PASSES)
+    recipe = extraction.recipe
+    settings, trainer = parse_options({"algorithm": "sgd", "max_passes": TRIAL_PASSES})
     lengths = np.bincount(recipe.origins, np.diff(recipe.targets.gold.offsets), len(weights))
     usable = np.flatnonzero((weights > 0) & (lengths > 0))
     usable = usable[:: int(lengths[usable].sum() // TRIAL_TOKENS) + 1]
@@ -164,7 +167,7 @@ def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> s
         test = TestSet(take(extraction.corpus, judged))
         for first in scores:
             data = extraction.finished(replace(shared, recipe=recipes[first], answers=None))
-            run = Run(make_problem(data, settings, threads))
+            run = TrainingLoop(trainer.objective(data, settings, threads), trainer)
             run.train()
             assert run.best
             scores[first] += test.f1(run.model(run.best.weights))

@@ -33,7 +33,7 @@ WORK_BETWEEN_SIGNALS = 3e8
 
 
 @dataclass(frozen=True)
-class Part:
+class WeightBlock:
     """The state or the edge weights, and where they lie in the flat vector."""
 
     parameters: Parameters
@@ -63,7 +63,7 @@ class Part:
         return Updater(index, rule, sums=sums[self.span], moments=own_moments, mask=mask, **more)
 
 
-class Problem:
+class Objective:
     """A dataset arranged for passes: the sequences numbered in `order`, cut into batches."""
 
     def __init__(
@@ -102,11 +102,11 @@ class Problem:
 
         by_state = Transposed.of(state.lists, batches.token_starts, threads)
         by_edge = Transposed.of(edge.lists, edge_starts, threads)
-        self.state = Part(state, by_state, slice(0, split), labels, True)
-        self.edge = Part(edge, by_edge, slice(split, self.size), width, False)
-        self.parts = (self.state, self.edge)
+        self.state = WeightBlock(state, by_state, slice(0, split), labels, True)
+        self.edge = WeightBlock(edge, by_edge, slice(split, self.size), width, False)
+        self.blocks = (self.state, self.edge)
         self.batch = Batch(batches.offsets, state.lists, None if constant else edge.lists)
-        measuring = settings.clip is not None or settings.algorithm in ("pa", "arow")
+        measuring = settings.traits.measures_steps
         self._schedule = Schedule(batches, by_state, by_edge, (labels, width), measuring)
         self._examples = Examples(
             self.batch,
@@ -136,22 +136,22 @@ class Problem:
             weights[: len(mask)] *= mask
         return weights
 
-    def per_weight(self, per_row: Callable[[Part], Floats]) -> Floats:
+    def per_weight(self, per_row: Callable[[WeightBlock], Floats]) -> Floats:
         """Spread one number per row over the row's weights. The padding gets 1."""
         pieces, sizes = [], []
-        for part in self.parts:
-            layout = part.parameters.layout
-            pieces += [per_row(part), np.ones(1, np.float32)]
+        for block in self.blocks:
+            layout = block.parameters.layout
+            pieces += [per_row(block), np.ones(1, np.float32)]
             sizes += [
                 layout.row_sizes(),
-                np.array([part.span.stop - part.span.start - layout.size]),
+                np.array([block.span.stop - block.span.start - layout.size]),
             ]
         return np.repeat(np.concatenate(pieces), np.concatenate(sizes))
 
     def decoder(self, weights: Floats, transitions: Floats | None = None) -> Decoder:
         """Reads `weights` in place. Constant edge attributes count only as `transitions`."""
         zeros = np.zeros((self.labels, self.labels), np.float32)
-        state, edge = (part.parameters.layout.view(weights[part.span]) for part in self.parts)
+        state, edge = (block.parameters.layout.view(weights[block.span]) for block in self.blocks)
         base = zeros if transitions is None else transitions
         return make_decoder(base, zeros[0], self._constraints, state, edge)
 
@@ -162,6 +162,7 @@ class Problem:
         output: Output = Output.GRADIENT,
         *,
         epoch: int | None = None,
+        clip: float = math.inf,
         **more: Any,
     ) -> tuple[float, float]:
         """Make one pass, in an order of its own for each epoch. Returns (loss, divergence)."""
@@ -170,7 +171,7 @@ class Problem:
             tasks = self._schedule.residual_tasks()
         else:
             tasks = self._schedule.tasks(self.settings.seed, epoch)
-        chunks, clip = self.batches.chunks, self.settings.clip or math.inf
+        chunks = self.batches.chunks
         task_tokens = max(self.tokens / len(chunks), TASK_TOKENS)
         patience = 1 + int(WORK_BETWEEN_SIGNALS / (task_tokens * (self.labels + 16) ** 2))
         state, edge = updaters
@@ -180,7 +181,7 @@ class Problem:
 
     def loss(self, weights: Floats) -> float:
         """The negative log-likelihood."""
-        idle = [part.updater(Rule.ACCUMULATE, weights[:0]) for part in self.parts]
+        idle = [block.updater(Rule.ACCUMULATE, weights[:0]) for block in self.blocks]
         return self.run(self.decoder(weights), idle, Output.LOSS)[0]
 
     def accumulate(self, weights: Floats, sums: Floats, output: Output = Output.GRADIENT) -> float:
@@ -189,7 +190,7 @@ class Problem:
         MAGNITUDE gives an estimate of the diagonal of the Hessian.
         """
         squared = output == Output.MAGNITUDE
-        updaters = [part.updater(Rule.ACCUMULATE, sums, squared=squared) for part in self.parts]
+        updaters = [block.updater(Rule.ACCUMULATE, sums, squared=squared) for block in self.blocks]
         return self.run(self.decoder(weights), updaters, output)[0]
 
     def constant_rows(self) -> Ids:

@@ -30,8 +30,8 @@ from _crfc.kernels import Rule
 from _crfc.training import indexing
 from _crfc.training.residuals import Output
 from crfc._arrays import Floats, Offsets, ranges
+from crfc.training.objective.objective import Objective, WeightBlock
 from crfc.training.objective.penalty import Penalty
-from crfc.training.objective.problem import Part, Problem
 from crfc.training.progress import Progress
 
 MAX_EPOCHS = 100
@@ -51,45 +51,47 @@ BACK_OFF, CROWDING = 1.3, 1.6
 FIRST_DAMPING = {1: 16, 2: 4, 3: 2}
 
 
-def pace_of(problem: Problem, part: Part, crowding: float) -> Floats:
+def pace_of(objective: Objective, block: WeightBlock, crowding: float) -> Floats:
     """The share of its target's move that each row takes at once."""
-    load = part.parameters.energy * np.float32(crowding / (2 * len(problem.batches)))
+    load = block.parameters.sum_of_squares * np.float32(crowding / (2 * len(objective.batches)))
     pace: Floats = (1 + load) ** np.float32(PACE_POWER)
-    least = np.interp(problem.labels, MANY_LABELS, LEAST_EDGE_PACE)
-    return pace if part.is_state else np.maximum(pace, np.float32(least / crowding))
+    least = np.interp(objective.labels, MANY_LABELS, LEAST_EDGE_PACE)
+    return pace if block.is_state else np.maximum(pace, np.float32(least / crowding))
 
 
 class Dual:
     """The stored residuals, and `sums`: minus their totals by attribute, plus the pull."""
 
-    def __init__(self, problem: Problem, penalty: Penalty, weights: Floats) -> None:
-        self.weights, self._decoder = weights, problem.decoder(weights)
-        self.problem, self.penalty, self.strength = problem, penalty, firm_strength(penalty)
+    def __init__(self, objective: Objective, penalty: Penalty, weights: Floats) -> None:
+        self.weights, self._decoder = weights, objective.decoder(weights)
+        self.objective, self.penalty, self.strength = objective, penalty, firm_strength(penalty)
         # The residuals of a run with a like penalty are a far better start than zeros.
-        strength, arrays = problem.left_over or (math.inf, [])
+        strength, arrays = objective.left_over or (math.inf, [])
         self.is_resumed = strength <= LIKE_PENALTY * self.strength and bool(weights.any())
         if not self.is_resumed:
-            sizes = problem.size, problem.size, *map(stored_size, problem.parts)
+            sizes = objective.size, objective.size, *map(stored_size, objective.blocks)
             arrays = [np.zeros(size, np.float32) for size in sizes]
         self.sums, self.pull, *self.stored = arrays
-        problem.left_over = self.strength, arrays
+        objective.left_over = self.strength, arrays
         self.crowding = 1.0
         self.slow_down(1)
-        self.norms = np.ones(problem.tokens, np.float32)
-        windows = windows_of(problem.batches.offsets)
-        for part, pace in zip(problem.parts, self.paces, strict=True):
-            if part.is_state or problem.batch.edge:
-                gains = pace * part.parameters.copies
-                indexing.token_norms(part.parameters.lists, windows, gains, self.norms)
+        self.norms = np.ones(objective.tokens, np.float32)
+        windows = windows_of(objective.batches.offsets)
+        for block, pace in zip(objective.blocks, self.paces, strict=True):
+            if block.is_state or objective.batch.edge:
+                gains = pace * block.parameters.copies
+                indexing.token_norms(block.parameters.lists, windows, gains, self.norms)
 
     @cached_property
     def unit_ridge(self) -> Floats:
-        return self.problem.per_weight(lambda part: np.float32(1) / part.parameters.copies)
+        return self.objective.per_weight(lambda block: np.float32(1) / block.parameters.copies)
 
     def slow_down(self, factor: float) -> None:
         """Frequent attributes that fire together overshoot as if each were more frequent."""
         self.crowding *= factor
-        self.paces = [pace_of(self.problem, part, self.crowding) for part in self.problem.parts]
+        self.paces = [
+            pace_of(self.objective, block, self.crowding) for block in self.objective.blocks
+        ]
         self._make_updaters()
 
     def recentre(self, strength: float) -> None:
@@ -102,22 +104,26 @@ class Dual:
             sums += pull
 
         if max(strength, self.strength) > self.penalty.l2:
-            self.problem.sweeps.in_cache(move, self.sums, self.pull, self.weights, self.unit_ridge)
+            self.objective.sweeps.in_cache(
+                move, self.sums, self.pull, self.weights, self.unit_ridge
+            )
         if strength != self.strength:
             self.strength = strength
             self._make_updaters()
 
     def _make_updaters(self) -> None:
         self._updaters = [
-            part.updater(
+            block.updater(
                 Rule.DUAL,
                 self.sums,
-                ridge=np.float32(self.strength) / part.parameters.copies,
+                ridge=np.float32(self.strength) / block.parameters.copies,
                 pace=pace,
                 l1=self.penalty.l1,
                 stored=stored,
             )
-            for part, pace, stored in zip(self.problem.parts, self.paces, self.stored, strict=True)
+            for block, pace, stored in zip(
+                self.objective.blocks, self.paces, self.stored, strict=True
+            )
         ]
 
     def epoch(self, number: int, damping: float) -> tuple[float, float]:
@@ -129,7 +135,7 @@ class Dual:
         return self._run(Output.LOSS)
 
     def _run(self, output: Output, **more: Any) -> tuple[float, float]:
-        loss, divergence = self.problem.run(
+        loss, divergence = self.objective.run(
             self._decoder, self._updaters, output, norms=self.norms, **more
         )
         return loss + self.penalty(self.weights), divergence / 2
@@ -141,7 +147,9 @@ class Dual:
             distance = weights - sums / ridge
             return float(np.einsum("i,i", distance * ridge, distance))
 
-        return self.problem.sweeps.in_cache(twice, self.weights, self.sums, self.penalty.ridge) / 2
+        return (
+            self.objective.sweeps.in_cache(twice, self.weights, self.sums, self.penalty.ridge) / 2
+        )
 
 
 def windows_of(offsets: Offsets) -> Offsets:
@@ -155,57 +163,57 @@ def firm_strength(penalty: Penalty) -> float:
     return max(penalty.l2, FIRM_L2 + FIRM_L2_PER_L1 * penalty.l1)
 
 
-def stored_size(part: Part) -> int:
-    return int(part.transposed.starts[-1]) * part.width
+def stored_size(block: WeightBlock) -> int:
+    return int(block.transposed.starts[-1]) * block.width
 
 
-def warm_start(
-    problem: Problem, penalty: Penalty, weights: Floats, tolerance: float
+def dual_ascent(
+    objective: Objective, penalty: Penalty, weights: Floats, tolerance: float
 ) -> Iterator[Progress]:
     """Bring `weights` near the optimum in place, for as long as that goes quickly."""
-    if stored_size(problem.edge) > MAX_STORED_EDGES:
+    if stored_size(objective.edge) > MAX_STORED_EDGES:
         return
-    dual = Dual(problem, penalty, weights)
-    firm, counted = dual.strength, problem.data.weights[problem.order]
+    dual = Dual(objective, penalty, weights)
+    firm, counted = dual.strength, objective.data.weights[objective.order]
     is_lopsided = counted.max() > MOST_UNEVEN * counted.min()
     # Given weights are held by a strong pull at first, while the stored residuals catch up.
     following = bool(weights.any())
     extra = FIRST_PULL * firm * following
-    objective, damping, gaps = math.inf, 1.0, [math.inf]
+    value, damping, gaps = math.inf, 1.0, [math.inf]
     for epoch in range(1, MAX_EPOCHS if penalty.l1 or penalty.l2 else UNPENALISED_EPOCHS):
         if following:
             dual.recentre(firm + extra)
-        previous = objective
+        previous = value
         caution = 1 if dual.is_resumed else FIRST_DAMPING.get(epoch, 1)
-        objective, gap = dual.epoch(epoch, damping * caution)
-        if not math.isfinite(objective):
+        value, gap = dual.epoch(epoch, damping * caution)
+        if not math.isfinite(value):
             weights[:] = 0
             break
         remaining, is_pulled = gap, dual.strength > penalty.l2
         if is_pulled:  # each move of the centre opens a new gap
             moves = 7 if dual.is_resumed else 3  # its small gap hides more of the way
-            remaining += moves * abs(previous - objective) if following else math.inf
-        yield Progress("warm start", weights, objective, remaining, is_exact=False)
+            remaining += moves * abs(previous - value) if following else math.inf
+        yield Progress("warm start", weights, value, remaining, is_exact=False)
 
         # Otherwise a rising gap means that the steps overshoot.
-        if epoch > 2 and gap > gaps[-1] and not (is_pulled and following and gap < objective / 2):
+        if epoch > 2 and gap > gaps[-1] and not (is_pulled and following and gap < value / 2):
             damping *= BACK_OFF
         # Far from the optimum, slow progress means that frequent attributes swing to and fro.
-        if epoch > 4 and gap > max(0.8 * gaps[-1], objective / 200) and dual.crowding < 4:
+        if epoch > 4 and gap > max(0.8 * gaps[-1], value / 200) and dual.crowding < 4:
             dual.slow_down(CROWDING)
         gaps.append(gap)
-        following = following or gap < objective / 10
+        following = following or gap < value / 10
         extra = extra * PULL_DECAY if extra > firm / 5 else 0
         stalled = epoch > 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and 2 * gap > remaining
         # With L1, only L-BFGS leaves exact zeros. With partial labels, the dual is no bound.
-        may_finish = not (is_pulled or penalty.l1 or problem.data.gold.choices or is_lopsided)
-        allowed = tolerance * objective / 2
+        may_finish = not (is_pulled or penalty.l1 or objective.data.gold.choices or is_lopsided)
+        allowed = tolerance * value / 2
         if may_finish and gap < 2 * allowed and gap + (lag := dual.lag()) < 2 * allowed:
             exact, gap = dual.measure()
             reason = "converged" if gap + lag < allowed else None
             if reason:
-                problem.left_over = None
+                objective.left_over = None
             yield Progress("warm start", weights, exact, gap + lag, reason)
         if stalled or remaining < allowed / (8 if may_finish else 1):
             break
-    problem.left_over = None
+    objective.left_over = None

@@ -1,1 +1,0 @@
-"""How it is minimised. Each trainer is a generator with a `Progress` for each pass."""

@@ -1,0 +1,47 @@
+"""All the options of training: the settings, the choice of trainer, and the trainers' own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from crfc._options import Option, checked_options, options_of
+from crfc.errors import Error
+from crfc.training.settings import Settings
+from crfc.training.trainers import TRAINERS
+from crfc.training.trainers.base import Trainer
+
+DEFAULT_ALGORITHM = "lbfgs"
+
+
+def owners(name: str) -> str:
+    """The trainers that have an option."""
+    return ", ".join(each for each, cls in TRAINERS.items() if name in options_of(cls))
+
+
+OPTIONS: frozendict[str, Option] = frozendict(
+    algorithm=Option(DEFAULT_ALGORITHM, (*TRAINERS,), "the trainer; pa is passive-aggressive"),
+    **options_of(Settings),
+    **{
+        name: option._replace(help=f"{owners(name)}: {option.help}")
+        for cls in TRAINERS.values()
+        for name, option in options_of(cls).items()
+    },
+)
+
+
+def parse_options(given: Mapping[str, Any]) -> tuple[Settings, Trainer]:
+    """Check what the user gave. None stands for an option's default."""
+    chosen = checked_options(OPTIONS, given)
+    algorithm = chosen.pop("algorithm", DEFAULT_ALGORITHM)
+    cls = TRAINERS[algorithm]
+    trainer = cls(**{name: chosen.pop(name) for name in options_of(cls) if name in chosen})
+    for name in chosen:
+        if name not in options_of(Settings):
+            raise Error(f"{name} cannot apply: it is for algorithm {owners(name)}")
+    settings = Settings(**chosen, traits=trainer.traits, trainer=trainer)
+    if not trainer.traits.takes_l2 and (settings.l1 or settings.l2):
+        raise Error(f"l1 and l2 cannot apply to {algorithm}, which has no penalty")
+    if not trainer.traits.takes_l1 and settings.l1:
+        raise Error(
+            f"l1 cannot apply to {algorithm}: its update needs a differentiable penalty; use lbfgs"
+        )
+    return settings, trainer
