@@ -17,6 +17,13 @@ SPELLINGS = [
     re.compile(r"(?:(?P<type>.+)[-_])?(?P<role>[BIMELSUW])", re.DOTALL),
     re.compile(r"(?P<role>[bimelsuw])(?:[-_](?P<type>.+))?", re.DOTALL),
 ]
+# Labels for tokens that are in no entity, in lower case. Of these, a tagset without prefixes has
+# the first that it contains as its outside label.
+OUTSIDE_WORDS = ("o", "<other>", "0", "other", "none", "outside", "out")
+# Neural networks mark padding and the ends of a sequence so. X marks the later pieces of a word.
+PADDING = re.compile(r"[\[<](?:cls|sep|pad|unk|mask|start|stop|end|bos|eos|/?s)[\]>]|pad", re.I)
+WORD_PIECE = "X"
+OPENING = "I-"  # GROBID's prefix for the first token of an entity
 
 
 class Scheme(NamedTuple):
@@ -28,13 +35,16 @@ class Scheme(NamedTuple):
 
 
 # IOB1 also writes B where an entity directly follows one of its own type. Ties go to the earlier.
-SCHEMES = {
+PREFIXED_SCHEMES = {
     "BIO": Scheme(BEGIN, BEGIN, INSIDE),
     "BIOES": Scheme(SINGLE, BEGIN, END),
     "BIE": Scheme(BEGIN, BEGIN, END),
     "IOB1": Scheme(INSIDE, INSIDE, INSIDE),
     "IOE": Scheme(END, INSIDE, END),
 }
+# In these a bare type is a label. IO has no others, so that each run of one label is an entity.
+PLAIN_SCHEMES = {"IO": Scheme(INSIDE, INSIDE, INSIDE), "GROBID": Scheme(BEGIN, BEGIN, INSIDE)}
+SCHEMES = PREFIXED_SCHEMES | PLAIN_SCHEMES
 
 
 class Constraints(NamedTuple):
@@ -53,30 +63,68 @@ class Tagset:
     types: Ids
     type_names: tuple[str, ...]
     matches: Sequence[re.Match[str] | None]  # of each label, to spell others like it
+    plain_scheme: str | None = None  # one of PLAIN_SCHEMES, in which no label has a match
 
     @classmethod
-    def parse(cls, labels: Sequence[str]) -> Self | None:
-        """Read the labels in the spelling that fits most. None if they do not mark entities."""
-        matches = max(
-            ([spelling.fullmatch(label) for label in labels] for spelling in SPELLINGS),
-            key=lambda found: sum(map(bool, found)),
-        )
+    def parse(cls, labels: Sequence[str], scheme: str | None = None) -> Self | None:
+        """Read the labels in the spelling that fits most. None if they do not mark entities.
+
+        Names alone cannot tell plain labels from parts of speech, so a plain scheme must be named.
+        """
+        if scheme in PLAIN_SCHEMES:
+            return cls._of_plain(labels, scheme)
+        matches = best_matches(labels)
         roles = [ROLES[match["role"].upper()] if match else OUTSIDE for match in matches]
         names = [(match["type"] or "") if match else None for match in matches]
         # A few odd labels beside B-X are ways to say "outside". Beside a bare B, or in numbers,
         # they show that this is some other tagset, such as parts of speech.
-        odd = sum(
-            not match and label not in ("O", "o")
+        odd = [
+            label
             for match, label in zip(matches, labels, strict=True)
-        )
-        if odd > sum(map(bool, names)) or not (
+            if not match and label not in ("O", "o")
+        ]
+        if any(names) or "O" in labels:
+            odd = [label for label in odd if label != WORD_PIECE and not PADDING.fullmatch(label)]
+        if len(odd) > sum(map(bool, names)) or not (
             {BEGIN, INSIDE} & set(roles) or (any(names) and {SINGLE, END} & set(roles))
         ):
             return None
-        type_names = sorted({name for name in names if name is not None})
+        return cls._numbered(roles, names, matches, None)
+
+    @classmethod
+    def _of_plain(cls, labels: Sequence[str], scheme: str | None) -> Self:
+        opening = OPENING if scheme == "GROBID" else ""
+        bare = [label.removeprefix(opening) for label in labels]
+        outside = outside_label(bare)
+        names = [None if name == outside or PADDING.fullmatch(name) else name for name in bare]
+        roles = [
+            OUTSIDE if name is None else INSIDE if name == label else BEGIN
+            for name, label in zip(names, labels, strict=True)
+        ]
+        return cls._numbered(roles, names, [None] * len(labels), scheme)
+
+    @classmethod
+    def _numbered(
+        cls,
+        roles: list[int],
+        names: list[str | None],
+        matches: Sequence[re.Match[str] | None],
+        plain_scheme: str | None,
+    ) -> Self:
+        type_names = tuple(sorted({name for name in names if name is not None}))
         numbers = {name: number for number, name in enumerate(type_names)}
-        types = [-1 if name is None else numbers[name] for name in names]
-        return cls(np.array(roles, np.int8), np.array(types, np.int32), tuple(type_names), matches)
+        types = np.array([-1 if name is None else numbers[name] for name in names], np.int32)
+        return cls(np.array(roles, np.int8), types, type_names, matches, plain_scheme)
+
+    def spelt_as(self, spellings: Sequence[str]) -> Tagset | None:
+        """The tagset of the user's labels, given the user's spelling of each of these."""
+        pairs = zip(spellings, self.types.tolist(), strict=True)
+        prefixes = {
+            spelt.removesuffix(self.type_names[number]) for spelt, number in pairs if number >= 0
+        }
+        if "" in prefixes and prefixes <= {"", OPENING}:
+            return self.parse(spellings, "GROBID" if OPENING in prefixes else "IO")
+        return self.parse(spellings, self.plain_scheme)
 
     def continues(self, before: Array, after: Array) -> Flags:
         """Whether label `after` extends the entity of label `before`, as conlleval reads them."""
@@ -118,6 +166,9 @@ class Tagset:
 
     def spell(self, role: int, type_name: str) -> str:
         """The label with this role and type, or a new one in the style of the others."""
+        if self.plain_scheme:
+            opens = self.plain_scheme == "GROBID" and role in (BEGIN, SINGLE)
+            return OPENING * opens + type_name
         matches = [match for match in self.matches if match]
         for match in matches:
             if ROLES[match["role"].upper()] == role and (match["type"] or "") == type_name:
@@ -146,10 +197,12 @@ class Tagset:
 
     def detect_scheme(self, labels: Ids, offsets: Offsets) -> str | None:
         """The scheme that most entities follow, if over half follow one."""
+        if self.plain_scheme:
+            return self.plain_scheme if self.can_fill(self.plain_scheme) else None
         spans = self.whole_spans(labels, offsets)
         first, last = self.roles[labels[spans.starts]], self.roles[labels[spans.ends - 1]]
         followers = {}
-        for name in SCHEMES:
+        for name in PREFIXED_SCHEMES:
             expected_first, expected_last = end_roles(spans, offsets, name)
             followers[name] = np.count_nonzero((first == expected_first) & (last == expected_last))
         best = max(followers, key=followers.__getitem__)
@@ -166,6 +219,20 @@ class Tagset:
         if name == "IOB1":
             allowed |= (self.roles[after] == BEGIN) & (self.types[before] == self.types[after])
         return Constraints(allowed, opens, closes)
+
+
+def best_matches(labels: Sequence[str]) -> list[re.Match[str] | None]:
+    """Each label's role and type, in the spelling that fits most labels."""
+    return max(
+        ([spelling.fullmatch(label) for label in labels] for spelling in SPELLINGS),
+        key=lambda found: sum(map(bool, found)),
+    )
+
+
+def outside_label(labels: Sequence[str]) -> str | None:
+    """The one that stands for no entity among plain labels, if any does."""
+    named = [label for label in labels if label.lower() in OUTSIDE_WORDS]
+    return min(named, key=lambda label: (OUTSIDE_WORDS.index(label.lower()), label), default=None)
 
 
 def span_labels(by_role: Ids, name: str) -> Ids:

@@ -1,0 +1,242 @@
+"""Labels that are slips of the hand, such as 0 for O, and would silently change the entities."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
+
+import numpy as np
+
+from crfc._arrays import Ids
+from crfc.corpus.corpus import Corpus, labellings_of
+from crfc.corpus.diagnostics import Diagnostics, shown
+from crfc.corpus.labels import Labelling
+from crfc.corpus.tagsets import MOST_PAIRED_LABELS, LabelUse
+from crfc.schemes import (
+    BEGIN,
+    END,
+    INSIDE,
+    OPENING,
+    OUTSIDE_WORDS,
+    PADDING,
+    ROLES,
+    WORD_PIECE,
+    best_matches,
+    outside_label,
+)
+
+# Where a token is, from the number of its sequence and its number in that.
+type TokenPlace = Callable[[int, int], str]
+type Causes = dict[str, str]  # what is wrong with each stray label
+
+# Punctuation, spaces and invisible characters. $, +, * and # tell real tags apart, as in PRP$.
+JUNK = re.compile(r"[^\w$+*#]|_")
+LIKE_O = {"o", "0", "oo", "\u03bf", "\u043e", "\u3007"}  # also in Greek, Cyrillic and Chinese
+DELIBERATE = (WORD_PIECE, "-", "_", "-X-", "-DOCSTART-")  # outside, though they are rare
+RARE = 0.005  # of the tokens
+LEAST_COVERAGE = 0.8  # the share of the tokens that a tag scheme must explain
+
+
+class LabelCheck:
+    """Judges the labels of one file, which may come in blocks."""
+
+    def __init__(self) -> None:
+        self.uses: dict[int, LabelUse] = defaultdict(LabelUse)  # by label column
+        self._first: dict[tuple[int, str], str] = {}
+
+    def add(self, labelling: Labelling, place: TokenPlace, column: int = 0) -> None:
+        use, (names, ids, offsets, *_) = self.uses[column], labelling
+        if max(len(names), len(use.counts)) > MOST_PAIRED_LABELS:
+            use.counts.update(names[: MOST_PAIRED_LABELS + 1])  # enough to show that it is so
+            return
+        new = [number for number, name in enumerate(names) if (column, name) not in self._first]
+        use.add(labelling)
+        for number in new:
+            if use.counts[names[number]]:
+                token = first_index(ids, number)
+                sequence = int(np.searchsorted(offsets, token, "right")) - 1
+                self._first[column, names[number]] = place(sequence, token - int(offsets[sequence]))
+
+    def report(self, diagnostics: Diagnostics) -> None:
+        """An error for each stray label, and a note for each that may be one."""
+        for column, use in self.uses.items():
+            if len(use.counts) > MOST_PAIRED_LABELS:
+                continue
+            causes, doubts = judged(use)
+            for label, cause in causes.items():
+                count = use.counts[label]
+                remedy = f"correct it ({count:,} tokens have it)" if count > 1 else "correct it"
+                message = f"the label {shown(label)} {cause}; {remedy}"
+                diagnostics.error("stray label", self._first[column, label], message)
+            for label, cause in doubts.items():
+                where = self._first[column, label]
+                what = f"tokens labelled {shown(label)}, which {cause} (first at {where})"
+                diagnostics.tallies[what] = use.counts[label]
+
+
+def first_index(ids: Ids, number: int) -> int:
+    """Most labels occur early, so the search widens."""
+    end = 1024
+    while not (found := ids[:end] == number).any():
+        end *= 16
+    return int(found.argmax())
+
+
+def token_places(corpus: Corpus) -> TokenPlace:
+    def place(sequence: int, token: int) -> str:
+        where = corpus.places[sequence] if corpus.places else None
+        return f"{where or f'{corpus.source}, sequence {sequence + 1}'}, token {token + 1}"
+
+    return place
+
+
+def check_labels(corpus: Corpus, diagnostics: Diagnostics | None = None) -> None:
+    """Refuse the stray labels of a corpus that has a label for each token."""
+    check = LabelCheck()
+    for column, labelling in enumerate(labellings_of(corpus)):
+        check.add(labelling, token_places(corpus), column)
+    check.report(diagnostics or Diagnostics())
+
+
+def judged(use: LabelUse) -> tuple[Causes, Causes]:
+    """The labels that are surely slips, and those that may be."""
+    # "?" and "A|B" are partly known labels.
+    labels = [x for x, count in use.counts.items() if count and x != "?" and "|" not in x]
+    if scheme := use.plain_scheme():
+        types, causes = plain_types(labels, scheme)
+    elif found := prefixed_types(use, labels):
+        types, causes = found
+    else:
+        return {}, {}
+    causes |= dict(second_outsides(use, [x for x in labels if scheme or x not in types]))
+    sure, doubtful = misspelt_types(use, {x: types[x] for x in types if x not in causes})
+    return causes | sure, doubtful
+
+
+def folded(text: str) -> str:
+    return JUNK.sub("", unicodedata.normalize("NFKC", text)).casefold()
+
+
+def second_outsides(use: LabelUse, labels: list[str]) -> Iterator[tuple[str, str]]:
+    alike = [label for label in labels if folded(label) in LIKE_O]
+    usual = max(alike, key=lambda label: (use.counts[label], label == "O"), default="O")
+    for label in alike:
+        if label != usual:
+            yield label, f"looks like a slip for {shown(usual)}"
+
+
+def plain_types(labels: list[str], scheme: str) -> tuple[dict[str, str], Causes]:
+    """Each label's type, and the labels that have a prefix though their like have none."""
+    types = {x: x.removeprefix(OPENING) if scheme == "GROBID" else x for x in labels}
+    outside = outside_label(list(types.values()))
+    types = {label: name for label, name in types.items() if name != outside}
+    names = sorted(set(types.values()))
+    doubled = {match.string for match in best_matches(names) if match and is_prefixed(match, names)}
+    cause = "has a prefix, unlike the other labels of its type"
+    return types, {label: cause for label, name in types.items() if name in doubled}
+
+
+def is_prefixed(match: re.Match[str], plain_labels: list[str]) -> bool:
+    """VITAMIN_B and e-mail are types of their own, even beside VITAMIN and mail."""
+    return match.start("role") == 0 and match["role"].isupper() and match["type"] in plain_labels
+
+
+def prefixed_types(use: LabelUse, labels: list[str]) -> tuple[dict[str, str], Causes] | None:
+    """Each label's type, and the labels that fit no role and type. None if there is no scheme."""
+    matches = {match.string: match for match in best_matches(labels) if match}
+    types = {label: match["type"] or "" for label, match in matches.items()}
+    roles = {label: ROLES[match["role"].upper()] for label, match in matches.items()}
+    known = {folded(name) for name in types.values()} - {""}
+    if not {BEGIN, INSIDE} & {*roles.values()}:
+        return None
+    if not (known and "O" in labels) and not is_ordered(use, roles, types):
+        return None
+    odd = [x for x in labels if x not in matches and not is_outside(x)]
+    unlike = [label for label in odd if not resembles_tag(folded(label), known)]
+    if not any(map(is_outside, labels)) and known and unlike:
+        unlike.remove(outside := max(unlike, key=use.counts.__getitem__))
+        odd.remove(outside)
+    total = use.counts.total()
+    if sum(use.counts[label] for label in unlike) > max((1 - LEAST_COVERAGE) * total, bool(known)):
+        return None
+    if known:  # beside typed labels, a common label without a type is meant as it is
+        least = max(RARE * total, 3)
+        odd = [x for x in odd if x not in unlike or use.counts[x] < least]
+        odd = [x for x in odd if x.lower() not in OUTSIDE_WORDS]
+        if use.tokens(lambda label: types.get(label) == "") < least:
+            odd += [label for label, name in types.items() if not name]
+    example = max(matches, key=lambda label: (bool(types[label]), use.counts[label]))
+    cause = f"is not spelt like the others, such as {shown(example)}, so it would mark no entity"
+    return types, dict.fromkeys(odd, cause)
+
+
+def is_outside(label: str) -> bool:
+    return folded(label) in LIKE_O or label in DELIBERATE or bool(PADDING.fullmatch(label))
+
+
+def is_ordered(use: LabelUse, roles: dict[str, int], types: dict[str, str]) -> bool:
+    """Whether the letters are used as roles: I, M and E come after B, I or M of their type."""
+    later = {label for label, role in roles.items() if role in (INSIDE, END)}
+    if not later or BEGIN not in roles.values():
+        return "O" in use.counts
+    in_order = use.neighbours(
+        lambda a, b: b in later and roles.get(a) in (BEGIN, INSIDE) and types[a] == types[b]
+    )
+    return in_order >= 0.9 * use.tokens(later.__contains__)
+
+
+def resembles_tag(label: str, types: set[str]) -> bool:
+    """Whether it is a role alone, or a known type with up to two more letters at one end."""
+    rests = (label, label[1:], label[2:], label[:-1])
+    return label.upper() in ROLES or not types.isdisjoint(rests)
+
+
+def misspelt_types(use: LabelUse, types: dict[str, str]) -> tuple[Causes, Causes]:
+    """The labels whose type surely is a slip for a commoner one, and those whose type may be."""
+    counts: Counter[str] = Counter()
+    for label, name in types.items():
+        counts[name] += use.counts[label]
+    # An entity that changes its type halfway shows that the two types are one.
+    continuing = {x.string for x in best_matches([*types]) if x and x["role"] in "IMELimel"}
+    mixed = {
+        frozenset((types[a], types[b])) for a, b in use.pairs if a in types and b in continuing
+    }
+    sure: Causes = {}
+    doubtful: Causes = {}
+    for pair in similar_pairs(counts):
+        rare, usual = sorted(pair, key=lambda name: (counts[name], -len(name), name))
+        is_rare = counts[rare] <= 3 and counts[usual] >= 10 * counts[rare]
+        if folded(rare) == folded(usual):
+            is_sure = not is_morpheme(rare, usual) and (is_rare or len(usual) > 2)
+        else:
+            is_sure = frozenset(pair) in mixed and len(usual) > 3 and counts[rare] <= 3
+            is_sure |= is_rare and sorted(rare) == sorted(usual)
+        if is_sure or (is_rare and len(usual) > 3):
+            labels = [label for label, name in types.items() if name == rare]
+            verb = "looks like" if is_sure else "may be"
+            for label in labels:
+                cause = f"{verb} a slip for {shown(label.replace(rare, usual))}"
+                (sure if is_sure else doubtful)[label] = cause
+    return sure, doubtful
+
+
+def is_morpheme(first: str, second: str) -> bool:
+    """Short tags that differ only in case are distinct in Chinese tagsets, as Ng and ng are."""
+    return len(first) == len(second) <= 2
+
+
+def similar_pairs(names: Iterable[str]) -> list[tuple[str, str]]:
+    """Types that are the same but for case and junk, or once a letter is left out of either."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        if key := folded(name):
+            shortened = {key[:k] + key[k + 1 :] for k in range(len(key)) if is_letter(key, k)}
+            for variant in {key, *shortened}:
+                groups[variant].append(name)
+    return sorted({pair for group in groups.values() for pair in combinations(group, 2)})
+
+
+def is_letter(name: str, index: int) -> bool:
+    """Of the Latin alphabet, in a name long enough for one letter to be a slip."""
+    return len(name) > 2 and name[index].isascii() and name[index].isalpha()
