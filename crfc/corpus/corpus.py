@@ -1,23 +1,28 @@
-"""Labelled sequences."""
+"""Sequences with their labels, ids, fields and documents."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, overload
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, overload
 
 import numpy as np
 
 from _crfc.text.cells import Cells
-from crfc._arrays import Array
-from crfc.corpus.labels import Labelling, is_list, unzipped, zipped
-from crfc.errors import DataError
+from crfc._arrays import Array, Offsets
+from crfc._options import checked
+from crfc.corpus.inputs import Inputs, are_texts, as_inputs
+from crfc.corpus.labels import LabelColumns as LabelColumns
+from crfc.corpus.labels import Labelling, SpanLabels, is_list, unzipped
+from crfc.corpus.places import Places
+from crfc.errors import DataError, Error
+lazy from crfc.corpus import joining, splits
 
-# A sequence: a list of strings, of rows of strings, or of feature dicts or lists; or vectors.
+# A sequence: a raw text; a list of strings, of rows of strings, or of features; or vectors.
 Tokens = Any
+type Labels = list[Any] | LabelColumns | SpanLabels
+type GivenLabels = Iterable[Sequence[Any]] | Labelling | LabelColumns | SpanLabels | None
 
-
-class LabelColumns(NamedTuple):
-    """As a reader packed them."""
-
-    columns: tuple[Labelling, ...]
+SEED = (int, 0, 2**63)
 
 
 class Corpus:
@@ -25,30 +30,55 @@ class Corpus:
 
     A sequence's labels are one string per token, or a list of entities. With several label
     columns, each token has a tuple of strings.
-    A slice is a Corpus; an index, or iteration, gives (sequence, labels).
+    A slice or a list of indices gives a Corpus; an index, or iteration, gives (sequence, labels).
+
+    Parameters
+    ----------
+    ids, fields, predicted
+        For each sequence: an id, a value under each field's name, and a model's labels.
+    documents
+        The index of each document's first sequence, or a dict from those to the documents' ids.
+        By default each sequence is a document.
     """
 
     def __init__(
         self,
         sequences: Iterable[Tokens] | Cells,
-        labels: Iterable[Sequence[Any]] | Labelling | LabelColumns | None = None,
+        labels: GivenLabels = None,
         source: str = "the data",
         label_fields: str | None = None,
         places: Sequence[str] | None = None,
+        *,
+        ids: Iterable[Any] | None = None,
+        fields: Mapping[str, Iterable[Any]] | None = None,
+        predicted: GivenLabels = None,
+        documents: Iterable[int] | Mapping[int, Any] = (),
     ) -> None:
         # What a reader packed stays packed until the user asks for lists. From then on the
         # lists are the data, so that changes to them count.
         self._sequences = sequences if isinstance(sequences, Cells) else listed(sequences)
-        labels = LabelColumns((labels,)) if isinstance(labels, Labelling) else labels
-        self._labels = labels if isinstance(labels, LabelColumns | None) else listed(labels)
+        self._labels, self._predicted = stored(labels), stored(predicted)
+        # An array holds the numbers that stand in for ids, once they are no longer 1, 2, 3...
+        self._ids: list[Any] | Offsets | None = None if ids is None else self._column("ids", ids)
+        self._documents: dict[int, Any] = (
+            dict(documents) if isinstance(documents, Mapping) else dict.fromkeys(documents)
+        )
+        self.fields = {name: self._column(name, each) for name, each in (fields or {}).items()}
         self.source = source
         self.label_fields = label_fields  # CoNLL-U fields, or columns other than just the last
         self.places = places  # where each sequence came from, such as "notes.jsonl, line 7"
         self.notes: list[str] = []  # what the reader merged, skipped or moved, with counts
+        if not all(0 <= start <= len(self) for start in self._documents):
+            raise DataError(f"a document must start at one of the {len(self):,} sequences")
+
+    def _column(self, name: str, values: Iterable[Any]) -> list[Any]:
+        if not is_list(values) or len(column := list(values)) != len(self):
+            raise DataError(f"{name!r} needs a value for each of the {len(self):,} sequences")
+        return column
 
     @property
     def sequences(self) -> list[Any]:
-        """From a file: each sequence as a list of rows, which are tuples of strings."""
+        """From a file, each is a text or a list of rows, which are tuples of strings."""
         if isinstance(cells := self._sequences, Cells):
             self._sequences = cells = [cells.rows(s) for s in range(cells.sequences)]
         return cells
@@ -56,32 +86,102 @@ class Corpus:
     @property
     def labels(self) -> list[Any] | None:
         """Each sequence's list of labels, or None."""
-        if isinstance(self._labels, LabelColumns):
-            first, *others = self._labels.columns
-            self._labels = zipped(self._labels.columns) if others else first.lists()
+        if self._labels is not None:
+            self._labels = as_lists(self._labels, self._sequences)
         return self._labels
+
+    @property
+    def predicted(self) -> list[Any] | None:
+        """Like `labels`, but those that a model gave, as in the output of `crfc tag`."""
+        if self._predicted is not None:
+            self._predicted = as_lists(self._predicted, self._sequences)
+        return self._predicted
+
+    @property
+    def ids(self) -> list[Any]:
+        """Each sequence's id. Where the data have none, they are numbered from 1."""
+        if self._ids is None:
+            return list(range(1, len(self) + 1))
+        return self._ids if isinstance(self._ids, list) else self._ids.tolist()
+
+    @property
+    def document_offsets(self) -> Offsets:
+        """Document d is the sequences from offsets[d] up to offsets[d + 1]."""
+        if not self._documents:
+            return np.arange(len(self) + 1)
+        return np.array(sorted({0, *self._documents, len(self)}), np.int64)
+
+    def documents(self) -> Iterator[Document]:
+        """Each document, as a Corpus with an `id`."""
+        ids, plain = self.ids, replaced(self)
+        plain._documents = {}
+        for start, end in pairwise(self.document_offsets.tolist()):
+            document = Document.__new__(Document)
+            vars(document).update(vars(take(plain, np.arange(start, end))))
+            document._documents = {0: (id := self._documents.get(start))}
+            document.id = ids[start] if id is None else id
+            yield document
+
+    def split(self, *shares: float, by: str | None = None, seed: int = 0) -> tuple[Corpus, ...]:
+        """Parts with about these shares of the sequences, each in the original order.
+
+        No document is cut, and sequences with the same value of the field `by` stay together.
+        """
+        groups, what = self._groups(by)
+        parts = splits.part_numbers(groups, shares, checked("seed", seed, SEED), what)
+        return tuple(take(self, np.flatnonzero(parts == part)) for part in range(len(shares)))
+
+    def folds(self, count: int, by: str | None = None, seed: int = 0) -> Offsets:
+        """A fold number for each sequence, which keeps together what `split` does."""
+        groups, what = self._groups(by)
+        return splits.fold_numbers(groups, count, checked("seed", seed, SEED), what)
+
+    def _groups(self, by: str | None) -> tuple[Offsets, str]:
+        """A group number for each sequence, and what a message calls the groups."""
+        lengths = np.diff(self.document_offsets)
+        documents = np.arange(len(lengths)).repeat(lengths)
+        if by in self.fields or by == "id":
+            values = self.fields.get(by or "", self.ids)
+            return splits.groups_of(documents, values), f"separate values of {by!r}"
+        if by not in (None, "document"):
+            names = ", ".join(map(repr, ["document", "id", *self.fields]))
+            raise Error(f"{self.source} has no field {by!r} to group by; choose from {names}")
+        return documents, "documents" if self._documents else "sequences"
 
     def __len__(self) -> int:
         sequences = self._sequences
         return sequences.sequences if isinstance(sequences, Cells) else len(sequences)
 
     @overload
-    def __getitem__(self, index: slice) -> Corpus: ...
+    def __getitem__(self, index: slice | Sequence[int] | Array) -> Corpus: ...
     @overload
     def __getitem__(self, index: int) -> tuple[Any, Any]: ...
-    def __getitem__(self, index: int | slice) -> Corpus | tuple[Any, Any]:
+    def __getitem__(self, index: Any) -> Corpus | tuple[Any, Any]:
         if isinstance(index, slice):
             return take(self, np.arange(*index.indices(len(self))))
+        if is_list(index):
+            return take(self, np.arange(len(self))[np.asarray(index) if len(index) else []])
         return self.sequences[index], None if self.labels is None else self.labels[index]
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         return (self[index] for index in range(len(self)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Corpus, (self.sequences, self.labels, self.source, self.label_fields, self.places)
+    def __add__(self, other: Corpus) -> Corpus:
+        if not isinstance(other, Corpus):
+            return NotImplemented
+        result = joining.joined([self, other])
+        if result._ids is None:
+            result._ids = np.array(self.ids + other.ids, np.int64)
+        return result
 
     def __repr__(self) -> str:
-        return f"<crfc.Corpus of {len(self):,} sequences from {self.source}>"
+        return f"<crfc.{type(self).__name__} of {len(self):,} sequences from {self.source}>"
+
+
+class Document(Corpus):
+    """The sequences of one document. Its id is its own, or else that of its first sequence."""
+
+    id: Any
 
 
 def listed(sequences: Iterable[Any]) -> list[Any]:
@@ -90,13 +190,49 @@ def listed(sequences: Iterable[Any]) -> list[Any]:
     return list(sequences)
 
 
+def stored(labels: GivenLabels) -> Labels | None:
+    if isinstance(labels, Labelling):
+        return LabelColumns((labels,))
+    return labels if isinstance(labels, LabelColumns | SpanLabels | None) else listed(labels)
+
+
+def as_lists(labels: Labels, sequences: list[Any] | Cells) -> list[Any]:
+    if isinstance(labels, SpanLabels):
+        return labels.lists(sequences)
+    return labels.lists() if isinstance(labels, LabelColumns) else labels
+
+
 def inputs_of(corpus: Corpus) -> list[Any] | Cells:
     """The sequences, in whichever form is at hand."""
     return corpus._sequences
 
 
-def given_labels(corpus: Corpus) -> list[Any] | LabelColumns | None:
+def typed_inputs(corpus: Corpus, kind: str | None = None) -> Inputs:
+    return as_inputs(corpus._sequences, kind)
+
+
+def has_texts(corpus: Corpus) -> bool:
+    return are_texts(corpus._sequences)
+
+
+def sequence_at(corpus: Corpus, index: int) -> Tokens:
+    """One sequence, leaving the others packed."""
+    sequences = corpus._sequences
+    return sequences.rows(index) if isinstance(sequences, Cells) else sequences[index]
+
+
+def given_labels(corpus: Corpus) -> Labels | None:
     return corpus._labels
+
+
+def given_ids(corpus: Corpus) -> list[Any] | None:
+    """None if the data had no ids."""
+    return corpus._ids if isinstance(corpus._ids, list) else None
+
+
+def given_documents(corpus: Corpus) -> dict[int, Any]:
+    """Where the data mark the start of a document, with its id or None."""
+    return corpus._documents
 
 
 def labellings_of(corpus: Corpus) -> tuple[Labelling, ...]:
@@ -106,21 +242,50 @@ def labellings_of(corpus: Corpus) -> tuple[Labelling, ...]:
         raise DataError(f"{corpus.source} has no labels")
     if isinstance(labels, LabelColumns):
         return labels.columns
-    return tuple(map(Labelling.of_lists, unzipped(labels)))
+    return tuple(map(Labelling.of_lists, unzipped(as_lists(labels, corpus._sequences))))
+
+
+def predictions_of(corpus: Corpus) -> Corpus | None:
+    """The corpus with its predictions for its labels."""
+    if corpus._predicted is None:
+        return None
+    return replaced(corpus, labels=corpus._predicted, predicted=None)
+
+
+def replaced(corpus: Corpus, **members: Any) -> Corpus:
+    """A copy with other `sequences`, `labels` or `predicted`, for as many sequences."""
+    result = copy.copy(corpus)
+    for name, value in members.items():
+        setattr(result, f"_{name}", value if name == "sequences" else stored(value))
+    return result
 
 
 def take(corpus: Corpus, indices: Array) -> Corpus:
     """The sequences at these indices, which must be in range."""
-    sequences, labels = corpus._sequences, corpus._labels
-    if isinstance(sequences, Cells):
-        sequences = sequences.select(indices, np.arange(sequences.columns))
-    else:
-        sequences = [sequences[index] for index in indices]
-    if labels is not None:
-        labels = (
-            LabelColumns(tuple(column.take(indices) for column in labels.columns))
-            if isinstance(labels, LabelColumns)
-            else [labels[index] for index in indices]
-        )
-    places = corpus.places and [corpus.places[index] for index in indices]
-    return Corpus(sequences, labels, corpus.source, corpus.label_fields, places)
+    numbers = indices.tolist()
+
+    def chosen(values: Any) -> Any:
+        if isinstance(values, Cells):
+            return values.select(indices, np.arange(values.columns))
+        if isinstance(values, LabelColumns | SpanLabels | Places):
+            return values.take(indices)
+        return None if values is None else [values[number] for number in numbers]
+
+    result = Corpus(
+        chosen(corpus._sequences),
+        chosen(corpus._labels),
+        corpus.source,
+        corpus.label_fields,
+        chosen(corpus.places or None),
+        ids=chosen(given_ids(corpus)),
+        fields={name: chosen(values) for name, values in corpus.fields.items()},
+        predicted=chosen(corpus._predicted),
+    )
+    if not isinstance(corpus._ids, list):
+        result._ids = indices + 1 if corpus._ids is None else corpus._ids[indices]
+    if corpus._documents:
+        offsets = corpus.document_offsets
+        firsts = offsets[np.searchsorted(offsets, indices, "right") - 1]
+        starts = np.flatnonzero(np.diff(firsts, prepend=-1)).tolist()
+        result._documents = {start: corpus._documents.get(firsts[start]) for start in starts}
+    return result

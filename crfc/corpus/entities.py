@@ -1,23 +1,18 @@
 """A file's labels as entities, whether it gave spans or a tag per token."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
 
 from crfc.corpus.corpus import Corpus, given_labels, inputs_of, labellings_of
 from crfc.corpus.diagnostics import shown
-from crfc.corpus.labels import Labelling
+from crfc.corpus.labels import Labelling, SpanLabels
+from crfc.corpus.labels import text_of as text_of
 from crfc.schemes import Tagset
 from crfc.spans import WORD, Entity, Spans
 
 TokenRows = list[tuple[str, ...]]
-
-
-def text_of(sequence: str | TokenRows, start: int, end: int) -> str:
-    if isinstance(sequence, str):
-        return sequence[start:end]
-    return " ".join([row[0] for row in sequence[start:end]])
 
 
 def described(entity: Entity) -> str:
@@ -28,7 +23,7 @@ def has_entities(corpus: Corpus) -> bool:
     """Whether the labels are lists of entities, and not one label per token."""
     labels, inputs = given_labels(corpus), inputs_of(corpus)
     if not isinstance(labels, list):
-        return False
+        return isinstance(labels, SpanLabels)
     for row in labels:
         for item in row if isinstance(row, list | tuple) else ():
             is_tuple = isinstance(item, list | tuple) and len(item) > 0
@@ -39,22 +34,25 @@ def has_entities(corpus: Corpus) -> bool:
 
 def entities_of(corpus: Corpus) -> list[list[Entity]] | None:
     """None if the labels mark no entities, as with parts of speech."""
-    if not corpus.labels or has_entities(corpus):
+    if given_labels(corpus) is None or not len(corpus) or has_entities(corpus):
         return corpus.labels
-    columns = labellings_of(corpus)
-    if not any(Tagset.parse(labels.names) for labels in columns):
-        is_outside = all(labels.names == ("O",) for labels in columns)
-        return [[] for _ in range(len(corpus))] if is_outside else None
+    spans = tags_as_spans(labellings_of(corpus))
+    return None if spans is None else spans.lists(inputs_of(corpus))
+
+
+def tags_as_spans(columns: Sequence[Labelling]) -> SpanLabels | None:
+    """None if the labels mark no entities."""
+    if not any(Tagset.parse(labels.names) for labels in columns) and any(
+        set(labels.names) - {"O"} for labels in columns
+    ):
+        return None
     (spans, type_names), offsets = spans_of(columns, True), columns[0].offsets
     starts, ends, types = spans.take(np.lexsort((-spans.ends, spans.starts)))
-    owners = np.searchsorted(offsets, starts, "right") - 1
-    local = np.stack([owners, starts - offsets[owners], ends - offsets[owners], types], axis=1)
-    entities: list[list[Entity]] = [[] for _ in range(len(corpus))]
-    sequences = corpus.sequences
-    for owner, start, end, number in local.tolist():
-        label = type_names[number] or WORD  # bare B, M, E and S mark words
-        entities[owner].append(Entity(start, end, label, text_of(sequences[owner], start, end)))
-    return entities
+    bounds = np.searchsorted(starts, offsets)
+    first = offsets[:-1].repeat(np.diff(bounds))
+    names = tuple(name or WORD for name in type_names)  # bare B, M, E and S mark words
+    names, types, _, _ = Labelling(names, types, bounds).including(())
+    return SpanLabels(names, types, starts - first, ends - first, bounds)
 
 
 def spans_of(columns: Iterable[Labelling], as_entities: bool) -> tuple[Spans, tuple[str, ...]]:

@@ -1,15 +1,18 @@
 """Labels as numbers."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from _crfc import InputError
 from _crfc.text.cells import Cells, pack_strings
-from crfc._arrays import Array, Ids, Offsets, offsets_of, ranges
+from crfc._arrays import Array, Doubles, Ids, Offsets, offsets_of, ranges
 from crfc.errors import DataError, located
+from crfc.spans import Entity, renumbering
+lazy from _crfc.entities.records import join_tokens
 
 # Joins the members of a set of labels while they are packed as text. No file can contain it.
 JOINER = "\0"
@@ -46,6 +49,20 @@ class Labelling(NamedTuple):
         return packed.with_choices(
             {name: frozenset(name.split(JOINER)[2:]) or None for name in sets}
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Labelling]) -> Self:
+        """The sequences of all the parts."""
+        names = tuple(sorted({name for part in parts for name in part.names}))
+        offsets = joined_offsets(part.offsets for part in parts)
+        ids, at = np.empty(offsets[-1], np.int32), 0
+        choices: tuple[frozenset[str] | None, ...] = ()
+        for part in parts:
+            unknown = np.arange(-len(part.choices), 0, dtype=np.int32) - len(choices)
+            numbers = np.concatenate([renumbering(part.names, names), unknown])
+            ids[at : at + len(part.ids)] = numbers[part.ids]
+            at, choices = at + len(part.ids), choices + part.choices
+        return cls(names, ids, offsets, choices)
 
     def including(self, labels: Iterable[str], without: Iterable[str] = ()) -> Self:
         """The same labelling, numbered for a changed set of names."""
@@ -87,7 +104,7 @@ class Labelling(NamedTuple):
         return respelt.including(label for choice in respelt.choices for label in choice or ())
 
     def take(self, sequences: Array) -> Self:
-        lengths = np.diff(self.offsets)[sequences]
+        lengths = self.offsets[sequences + 1] - self.offsets[sequences]
         ids = self.ids[ranges(self.offsets[sequences], lengths)]
         used = np.bincount(ids[ids >= 0], minlength=len(self.names))
         unused = [name for name, count in zip(self.names, used, strict=True) if not count]
@@ -106,6 +123,103 @@ class Labelling(NamedTuple):
         tokens, labels = np.diff(offsets), np.diff(self.offsets)
         for s in np.flatnonzero(tokens != labels)[:1]:
             raise DataError(f"sequence {s} has {tokens[s]} tokens but {labels[s]} labels")
+
+
+class LabelColumns(NamedTuple):
+    """A label for each token, in one column or several."""
+
+    columns: tuple[Labelling, ...]
+
+    @classmethod
+    def joined(cls, parts: Sequence[LabelColumns]) -> Self:
+        columns = zip(*(part.columns for part in parts), strict=True)
+        return cls(tuple(map(Labelling.joined, columns)))
+
+    def take(self, sequences: Array) -> Self:
+        return type(self)(tuple(column.take(sequences) for column in self.columns))
+
+    def lists(self) -> list[Any]:
+        return zipped(self.columns) if len(self.columns) > 1 else self.columns[0].lists()
+
+
+class SpanLabels(NamedTuple):
+    """Sequence s has the entities offsets[s] to offsets[s + 1], which lie within it.
+
+    Starts and ends count the code points of its text, or its tokens. The names are sorted.
+    """
+
+    names: tuple[str, ...]
+    types: Ids
+    starts: Offsets
+    ends: Offsets
+    offsets: Offsets
+    probabilities: Doubles | None = None  # of predictions
+
+    @classmethod
+    def of_lists(cls, rows: Sequence[Sequence[Sequence[Any]]]) -> Self:
+        """From sound entities, which are `Entity` or (start, end, label)."""
+        spans = list(chain.from_iterable(rows))
+        starts, ends = (np.fromiter(map(itemgetter(k), spans), np.int64) for k in (0, 1))
+        labels = Labelling.of_lists([list(map(itemgetter(2), spans))])
+        offsets = offsets_of(np.fromiter(map(len, rows), np.int64))
+        chances = np.array([span[4] if len(span) > 4 else 1.0 for span in spans])
+        probabilities = None if (chances == 1).all() else chances
+        return cls(labels.names, labels.ids, starts, ends, offsets, probabilities)
+
+    @classmethod
+    def joined(cls, parts: Sequence[SpanLabels]) -> Self:
+        types = Labelling.joined([part.type_labels for part in parts])
+        starts = np.concatenate([part.starts for part in parts])
+        ends = np.concatenate([part.ends for part in parts])
+        probabilities = None
+        if any(part.probabilities is not None for part in parts):
+            probabilities = np.concatenate([part.probabilities_or_ones for part in parts])
+        return cls(types.names, types.ids, starts, ends, types.offsets, probabilities)
+
+    @property
+    def type_labels(self) -> Labelling:
+        return Labelling(self.names, self.types, self.offsets)
+
+    @property
+    def probabilities_or_ones(self) -> Doubles:
+        return np.ones(len(self.types)) if self.probabilities is None else self.probabilities
+
+    @property
+    def owners(self) -> Offsets:
+        """The sequence of each entity."""
+        return np.arange(len(self.offsets) - 1).repeat(np.diff(self.offsets))
+
+    def take(self, sequences: Array) -> Self:
+        names, types, offsets, _ = self.type_labels.take(sequences)
+        chosen = ranges(self.offsets[sequences], np.diff(offsets))
+        chances = None if self.probabilities is None else self.probabilities[chosen]
+        return type(self)(names, types, self.starts[chosen], self.ends[chosen], offsets, chances)
+
+    def lists(self, sequences: Sequence[Any] | Cells) -> list[list[Entity]]:
+        """As objects, each with the text that it covers in `sequences`."""
+        starts, ends, owners = self.starts.tolist(), self.ends.tolist(), self.owners
+        if isinstance(sequences, Cells):
+            first = np.frombuffer(sequences.offsets, np.int64)[owners]
+            texts = join_tokens(sequences, first + self.starts, first + self.ends, b" ").strings()
+        else:
+            own = map(sequences.__getitem__, owners.tolist())
+            texts = list(map(text_of, own, starts, ends, strict=True))
+        labels = np.array(self.names, object)[self.types].tolist()
+        members = zip(starts, ends, labels, texts, self.probabilities_or_ones.tolist(), strict=True)
+        flat = list(map(tuple.__new__, repeat(Entity), members))  # Entity() would run Python code
+        return [flat[start:end] for start, end in pairwise(self.offsets.tolist())]
+
+
+def text_of(sequence: Any, start: int, end: int) -> str:
+    """Part of a raw text, or some tokens with spaces between them."""
+    if isinstance(sequence, str):
+        return sequence[start:end]
+    rows = getattr(sequence, "tokens", sequence)[start:end]
+    return " ".join([row if isinstance(row, str) else row[0] for row in rows])
+
+
+def joined_offsets(parts: Iterable[Offsets]) -> Offsets:
+    return offsets_of(np.concatenate([np.zeros(0, np.int64), *map(np.diff, parts)]))
 
 
 def zipped(columns: Sequence[Labelling]) -> list[list[tuple[str, ...]]]:

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from crfc._arrays import Flags, Ids, Offsets
-from crfc.corpus.corpus import Corpus
-from crfc.corpus.entities import place_of, text_of
+from crfc.corpus.corpus import Corpus, given_labels, sequence_at
+from crfc.corpus.entities import place_of
+from crfc.corpus.labels import SpanLabels, text_of
 from crfc.corpus.tokens import Tokenised
 from crfc.errors import DataError
 from crfc.spans import Entity, Spans
@@ -27,35 +28,15 @@ class Annotations(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
-        labels = corpus.labels or []
-        if len(labels) != len(corpus):
-            raise DataError(
-                f"there are {len(corpus)} sequences but {len(labels)} lists of entities"
-            )
-        rows = [row if isinstance(row, list | tuple) else [row] for row in labels]
-        sequences = np.arange(len(rows)).repeat(np.fromiter(map(len, rows), np.int64))
-        entities = list(chain.from_iterable(rows))
-        if not are_sound(entities, list(map(corpus.sequences.__getitem__, sequences.tolist()))):
-            entities = [
-                checked(entity, corpus.sequences[number], corpus, number)
-                for entity, number in zip(entities, sequences.tolist(), strict=True)
-            ]
-        names = list(map(itemgetter(2), entities))
-        type_names = tuple(sorted(set(names)))
-        numbers = {name: number for number, name in enumerate(type_names)}
-        columns = (
-            map(itemgetter(0), entities),
-            map(itemgetter(1), entities),
-            map(numbers.get, names),
-        )
-        table = np.stack([sequences, *(np.fromiter(column, np.int64) for column in columns)])
+        spans = span_labels_of(corpus)
+        table = np.stack([spans.owners, spans.starts, spans.ends, spans.types])
         table = table[:, np.lexsort(table[::-1])]
         table = table[:, np.diff(table, prepend=-1).any(axis=0)]
-        return cls(corpus, table[0], table[1], table[2], table[3].astype(np.int32), type_names)
+        return cls(corpus, table[0], table[1], table[2], table[3].astype(np.int32), spans.names)
 
     def entity(self, k: int) -> Entity:
         start, end = int(self.starts[k]), int(self.ends[k])
-        text = text_of(self.corpus.sequences[self.sequences[k]], start, end)
+        text = text_of(sequence_at(self.corpus, self.sequences[k]), start, end)
         return Entity(start, end, self.type_names[self.types[k]], text)
 
     def place(self, k: int) -> str:
@@ -93,6 +74,23 @@ class Annotations(NamedTuple):
         return spans.take(spans.distinct()), misaligned
 
 
+def span_labels_of(corpus: Corpus) -> SpanLabels:
+    """The labels of a corpus that `has_entities`. Those in a user's lists are checked."""
+    if isinstance(labels := given_labels(corpus), SpanLabels):
+        return labels
+    labels = corpus.labels or []
+    if len(labels) != len(corpus):
+        raise DataError(f"there are {len(corpus)} sequences but {len(labels)} lists of entities")
+    rows = [row if isinstance(row, list | tuple) else [row] for row in labels]
+    owners = [each for each, row in zip(corpus.sequences, rows, strict=True) for _ in row]
+    if not are_sound(list(chain.from_iterable(rows)), owners):
+        rows = [
+            [checked(entity, sequence, corpus, number) for entity in row]
+            for number, (sequence, row) in enumerate(zip(corpus.sequences, rows, strict=True))
+        ]
+    return SpanLabels.of_lists(rows)
+
+
 def are_sound(entities: list[Any], sequences: list[Any]) -> bool:
     """Whether all are as the readers make them, found without Python code for each."""
     if set(map(type, entities)) != {Entity}:
@@ -110,15 +108,15 @@ def are_sound(entities: list[Any], sequences: list[Any]) -> bool:
     )
 
 
-def checked(entity: Any, sequence: Any, corpus: Corpus, number: int) -> tuple[int, int, str]:
+def checked(entity: Any, sequence: Any, corpus: Corpus, number: int) -> Entity:
     try:
         if isinstance(entity, Mapping):
             entity = Entity(entity["start"], entity["end"], entity["label"], entity.get("text", ""))
-        start, end, label, quoted, _ = Entity(*entity)
+        start, end, label, quoted, probability = Entity(*entity)
         fits = isinstance(label, str) and label and 0 <= start < end <= len(sequence)
         if fits and (not quoted or not isinstance(sequence, str) or sequence[start:end] == quoted):
-            return start.__index__(), end.__index__(), label
-    except TypeError, KeyError, AttributeError:
+            return Entity(start.__index__(), end.__index__(), label, quoted, float(probability))
+    except TypeError, ValueError, KeyError, AttributeError:
         pass
     raise DataError(
         f"{place_of(corpus, number)}: an entity is (start, end, label), lies within its sequence "

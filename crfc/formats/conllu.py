@@ -1,7 +1,8 @@
 """CoNLL-U, the format of Universal Dependencies. A token is a word's FORM."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from crfc._arrays import Ids
 from crfc.errors import DataError, Error
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+NEWDOC = re.compile(rb"^#[ \t]*newdoc\b(?:[ \t]+id[ \t]*=(.*))?", re.MULTILINE)
 
 
 def label_fields(choice: int | str | Sequence[int | str]) -> str:
@@ -49,6 +51,18 @@ class Block:
         except InputError as error:
             cause, line, _ = error.args
             raise DataError(f"{self.source}, line {self.first_line + line}: {cause}") from None
+
+    def parse_documents(self) -> tuple[Cells, list[tuple[int, str]]]:
+        """The words, and the id of each `# newdoc` with the number of sentences before it."""
+        cells, documents, at, line = Cells(2), [], 0, self.first_line
+        for match in [*NEWDOC.finditer(self.data), None]:
+            data = self.data[at : match.start() if match else None]
+            if data:
+                cells.extend(replace(self, data=data, first_line=line).parse())
+            if match:
+                documents.append((cells.sequences, (match[1] or b"").decode().strip()))
+            at, line = at + len(data), line + data.count(b"\n")
+        return cells, documents
 
     def format_tagged(self, labels: Sequence[str], path: Ids) -> Buffer:
         """The same lines with the predicted labels in their fields."""

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from _crfc.text.cells import Cells
-from crfc.corpus.corpus import Corpus, LabelColumns
+from crfc.corpus.corpus import Corpus
 from crfc.corpus.diagnostics import Diagnostics
-from crfc.corpus.labels import Labelling
+from crfc.corpus.labels import LabelColumns, Labelling
 from crfc.corpus.text import utf8
 from crfc.errors import DataError
 from crfc.formats import columns, conllu
@@ -26,14 +26,15 @@ def read_columns(
 ) -> Corpus:
     """`usual` has a model's label columns. A file that nests less deeply lacks the last."""
     block = columns.block_of(text, source)
-    cells, places = parsed(
+    cells, starts, places = parsed(
         block.text,
         source,
-        lambda rows, line: replace(block, text=rows, first_line=line).parse()[0],
+        lambda rows, line: replace(block, text=rows, first_line=line).parse(),
         diagnostics,
     )
+    documents = dict.fromkeys(start for start, _ in starts)
     if label_column is None or not cells.tokens:
-        return Corpus(cells, None if label_column is None else [], source)
+        return Corpus(cells, None if label_column is None else [], source, documents=documents)
     if label_column == "auto":
         label_column = -1
         if usual and usual[0].isdigit():
@@ -41,7 +42,9 @@ def read_columns(
     chosen = label_indices(block, label_column)
     fields = None if chosen == [cells.columns - 1] else ",".join(map(str, chosen))
     labels = LabelColumns(tuple(Labelling.of_column(cells, column) for column in chosen))
-    return Corpus(without_column(cells, chosen), labels, source, fields, places)
+    return Corpus(
+        without_column(cells, chosen), labels, source, fields, places, documents=documents
+    )
 
 
 def read_conllu(
@@ -49,27 +52,31 @@ def read_conllu(
 ) -> Corpus:
     usual = usual if usual and not usual[0].isdigit() else "UPOS"
     fields = conllu.label_fields(usual if label_column in ("auto", None) else label_column)
-    cells, places = parsed(
+    cells, starts, places = parsed(
         text + "\n",
         source,
-        lambda rows, line: conllu.Block(utf8(rows), source, line, fields).parse(),
+        lambda rows, line: conllu.Block(utf8(rows), source, line, fields).parse_documents(),
         diagnostics,
     )
+    forms, documents = without_column(cells, 1), {start: id or None for start, id in starts}
     if label_column is None:
-        return Corpus(without_column(cells, 1), None, source)
-    return Corpus(without_column(cells, 1), Labelling.of_column(cells, 1), source, fields, places)
+        return Corpus(forms, None, source, documents=documents)
+    return Corpus(forms, Labelling.of_column(cells, 1), source, fields, places, documents=documents)
 
 
 def parsed(
-    text: str, source: str, parse: Callable[[str, int], Cells], diagnostics: Diagnostics
-) -> tuple[Cells, list[str] | None]:
-    """The rows. When every fault is to be listed, also where each sequence begins."""
+    text: str,
+    source: str,
+    parse: Callable[[str, int], tuple[Cells, list[tuple[int, str]]]],
+    diagnostics: Diagnostics,
+) -> tuple[Cells, list[tuple[int, str]], list[str] | None]:
+    """The rows and documents. When every fault is to be listed, also where each sequence begins."""
     if not diagnostics.keep_going:
-        return parse(text, 1), None
+        return *parse(text, 1), None
     text, places = salvage(text, source, parse, diagnostics)
-    cells = parse(text, 1)
+    cells, starts = parse(text, 1)
     # A CoNLL-U sentence can be all comments.
-    return cells, places if len(places) == cells.sequences else None
+    return cells, starts, places if len(places) == cells.sequences else None
 
 
 def label_indices(block: columns.Block, choice: LabelColumn) -> list[int]:

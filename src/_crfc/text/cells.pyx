@@ -89,6 +89,26 @@ cdef class Cells:
         other.offsets, other.sequences = Buffer.of(offsets), len(offsets) - 1
         return other
 
+    def extend(self, Cells other not None):
+        """Add the sequences of another table. This one must be new: nothing may have viewed it."""
+        cdef const int64_t* offsets = <int64_t*>other.offsets.data
+        cdef Py_ssize_t s, token, c
+        assert self.numbers is None and other is not self
+        assert other.columns == self.columns or not other.tokens
+        with nogil:
+            for s in range(other.sequences):
+                for token in range(offsets[s], offsets[s + 1]):
+                    for c in range(self.columns):
+                        add_cell(self, cell_at(other, token, c))
+                    self.tokens += 1
+                self.end_sequence()
+
+    def __reduce__(self):
+        every = np.arange(self.sequences)
+        columns = [self.select(every, np.array([c])).buffers() for c in range(self.columns)]
+        arrays = [(np.frombuffer(a, np.int64), np.frombuffer(b, np.uint8)) for a, b in columns]
+        return pack_columns, (arrays, np.frombuffer(self.offsets, np.int64))
+
     def rows(self, Py_ssize_t sequence):
         """One sequence as a list of tuples."""
         cdef const int64_t* offsets = <int64_t*>self.offsets.data
@@ -105,6 +125,13 @@ cdef class Cells:
         if not 0 <= token < self.tokens:
             raise IndexError(token)
         return to_str(cell_at(self, token, 0))
+
+    def strings(self, Py_ssize_t column=0):
+        """A column's cells, through all sequences."""
+        cdef Py_ssize_t token
+        if not 0 <= column < self.columns:
+            raise IndexError(column)
+        return [to_str(cell_at(self, token, column)) for token in range(self.tokens)]
 
     def buffers(self):
         """The cells' int64 bounds and their UTF-8, as Arrow lays out large strings."""
