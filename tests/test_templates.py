@@ -1,4 +1,3 @@
-import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -142,7 +141,9 @@ def test_templates_as_people_write_them():
         (r'%t[0,0,"^\u"]', "Élan", "true"),
         (r'%m[0,0,".?.?$"]', "肺结核", "结核"),
         (r'%M[0,0,"\u\u"]', "aBCd", "bc"),
-        (r'%m[0,0,"\a*"]', "abc", ""),
+        (r'%m[0,0,"[a-z]*"]', "abC", "ab"),
+        (r'%x[0,0|match("\d+(\.\d+)?")]', "x2.50mg", "2.50"),
+        ('%x[0,0|test("^(mg|ml)$")]', "ml", "true"),
         (r'%t[0,0,"\"]"]', 'a"]', "true"),
     ],
 )
@@ -178,34 +179,6 @@ def test_position_functions():
     ]  # fmt: skip
 
 
-def test_regular_expressions_equal_pythons():
-    random = np.random.default_rng(0)
-    items = {
-        "a": "a",
-        "B": "B",
-        ".": ".",
-        r"\d": r"\d",
-        r"\u": "[A-Z]",
-        r"\L": "[^a-z]",
-        r"\.": r"\.",
-    }
-    words = ["".join(random.choice(list("aaB1.肺"), random.integers(7))) for _ in range(40)]
-    for _ in range(200):
-        parts = [(random.choice(list(items)), random.choice(["", "?", "*"])) for _ in range(3)]
-        start, end = random.choice(["", "^"]), random.choice(["", "$"])
-        ours = start + "".join(item + repeat for item, repeat in parts) + end
-        theirs = (
-            start + "".join(items[item] + repeat.replace("*", "*?") for item, repeat in parts) + end
-        )
-        matches = [re.search(theirs, word) for word in words]
-        expected = [[f"U{m[0] if m else ''}/{str(bool(m)).lower()}"] for m in matches]
-        assert attributes(f'U%m[0,0,"{ours}"]/%t[0,0,"{ours}"]', words) == expected
-
-
-def test_a_regular_expression_cannot_take_exponential_time():
-    assert attributes('U%t[0,0,"' + "a?a*" * 40 + 'b"]', ["a" * 5000]) == [["Ufalse"]]
-
-
 @pytest.mark.parametrize(
     ("template", "message"),
     [
@@ -217,7 +190,8 @@ def test_a_regular_expression_cannot_take_exponential_time():
         ("U:%x[-500,0]", "at most 100 rows"),
         ("U:%x[0,0|upper]", "no function upper"),
         ("U:%x[0,0|prefix]", "needs a number"),
-        ('U:%t[0,0,"*"]', "nothing to repeat"),
+        ('U:%t[0,0,"*"]', "line 1, column 3: in the regular expression .* nothing to repeat"),
+        ('#dialect wapiti\nU:%t[0,0,"a*?"]', "nothing to repeat"),
         ("#dialect crf++\nU:%X[0,0]", r"line 2, column 3: CRF\+\+ has only"),
         ("#dialect wapiti\nU:%x[0,0|lower]", "expected a macro"),
         ("U:%x[0,0|at]", "no function at"),

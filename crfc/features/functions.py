@@ -13,8 +13,9 @@ from _crfc.hashing import key_of
 from _crfc.table import Table
 from _crfc.text.cells import pack_strings
 from crfc.corpus.text import utf8
+from crfc.features.regex import STRING as STRING  # template.py reads strings too
+from crfc.features.regex import compile_expression
 
-STRING = r'"(?:[^"\\]|\\.)*"'
 CALL = re.compile(rf"\|\s*(?P<name>\w+)\s*(?:\(\s*(?P<argument>[0-9]{{1,9}}|{STRING})\s*\)\s*)?")
 TAKES_NUMBER = (Function.PREFIX, Function.SUFFIX)
 TAKES_STRING = (Function.IN, Function.TEST, Function.MATCH)
@@ -25,7 +26,7 @@ NAMED = {f.name.lower(): f for f in Function if f not in (Function.ASCII_LOWER, 
 class Call(NamedTuple):
     function: Function
     argument: str = ""
-    is_bytewise: bool = False  # of a regular expression
+    is_wapitis: bool = False  # whether a regular expression is read as Wapiti reads it
 
 
 class Source(NamedTuple):
@@ -36,7 +37,7 @@ class Source(NamedTuple):
     has_wapiti_markers: bool = False  # beyond the sequence; the calls apply to them too
 
 
-def parse_call(name: str, argument: str | None, is_bytewise: bool = False) -> Call:
+def parse_call(name: str, argument: str | None, is_wapitis: bool = False) -> Call:
     """Raises ValueError with the cause."""
     if name.lower() not in NAMED:
         raise ValueError(f"there is no function {name}; there are {', '.join(NAMED)}")
@@ -47,7 +48,7 @@ def parse_call(name: str, argument: str | None, is_bytewise: bool = False) -> Ca
         raise ValueError(f'{name} needs a quoted argument, as in {name}("...")')
     if argument and function not in TAKES_NUMBER + TAKES_STRING:
         raise ValueError(f"{name} takes no argument")
-    call = Call(function, argument[1:-1] if function in TAKES_STRING else argument, is_bytewise)
+    call = Call(function, argument[1:-1] if function in TAKES_STRING else argument, is_wapitis)
     compile_argument(call)
     return call
 
@@ -57,7 +58,7 @@ def compile_argument(call: Call) -> int | Table | Regex | None:
         members = {re.sub(r"\\(.)", r"\1", member) for member in call.argument.split()}
         return Table.of(np.array([key_of(utf8(member)) for member in members], np.uint64))
     if call.function in TAKES_STRING:
-        return Regex(call.argument, call.is_bytewise)
+        return compile_expression(call.argument, call.is_wapitis)
     return int(call.argument) if call.argument else None
 
 

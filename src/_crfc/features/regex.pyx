@@ -1,19 +1,18 @@
-"""Wapiti's small regular expressions, on code points or, as in Wapiti, on bytes.
+"""Runs the automaton of a regular expression, on code points or, as in Wapiti, on bytes.
 
-They have ^ and $, ".", a greedy "?", a "*" that takes as little as it can, and the classes
-\\a letter, \\d digit, \\l lower, \\u upper, \\p punctuation, \\s space and \\w letter or digit.
-A capital negates a class, and a backslash makes any other character literal.
+Backtracking is quickest on ordinary tokens, so it goes first, with a small stack and a budget of
+steps. If it exhausts either, Pike's method takes over, which gives the same match. So the time is
+at most proportional to states times characters, and the memory depends on the states alone.
 """
 
 cimport cython
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from _crfc.buffer cimport Buffer
+from _crfc.buffer cimport Buffer, new_buffer
 from _crfc.text.cells cimport Text
 from _crfc.text.characters cimport (
     DIGIT,
-    INVISIBLE,
     LOWER,
     PUNCTUATION,
     SPACE,
@@ -25,102 +24,222 @@ from _crfc.text.characters cimport (
     next_code,
 )
 
+
+cdef extern from "Python.h":
+    bint is_decimal "Py_UNICODE_ISDECIMAL" (uint32_t code) noexcept nogil  # reads constant tables
+
+
 cdef enum:
-    MAX_ITEMS = 200
+    IDEOGRAPHIC_ZERO = 0x3007  # a number to Unicode, though its Kind is that of a Han character
+    NO_CHARACTER = 0x110000  # before and after the text
+    MAX_CHOICES = 64  # that backtracking holds at once
+    GAVE_UP = 2
+
+
+cdef struct Choice:
+    int32_t state
+    uint32_t previous  # character
+    const char* at
+
+
+cdef struct Path:
+    Py_ssize_t state
+    const char* start  # of its match
 
 
 @cython.final
 cdef class Regex:
-    def __init__(self, str pattern, bint is_bytewise=False):
-        cdef Item* item = NULL
-        if is_bytewise:
-            pattern = pattern.encode("utf-8", "surrogatepass").decode("latin-1")
-        self.program.is_bytewise = is_bytewise
-        self.memory = Buffer()
-        self.program.items = <Item*>self.memory.reserve(len(pattern) * sizeof(Item))
-        self.program.at_start = pattern.startswith("^")
-        characters = list(reversed(pattern[self.program.at_start:]))
-        while characters:
-            char = characters.pop()
-            if char == "$" and not characters:
-                self.program.at_end = True
-            elif char in "?*":
-                if item == NULL or item.repeat:
-                    raise ValueError(f"{char} has nothing to repeat")
-                item.repeat = ord(char)
-            else:
-                item = <Item*>self.memory.extend(sizeof(Item))
-                item.kind, item.repeat = ord(".") if char == "." else 0, 0
-                if char == "\\" and characters:
-                    char = characters.pop()
-                    item.kind = ord(char) if char in "adlupswADLUPSW" else 0
-                item.code = ord(char)
-                self.program.count += 1
-        if self.program.count > MAX_ITEMS:
-            raise ValueError(f"a regular expression has at most {MAX_ITEMS} items")
+    """A state is (operation, yes, no, the number of a set), and a set (bounds, categories, whether
+    it is negated). Every cycle of states must consume a character.
+
+    Unless it is -1, `suffix_length` says that a match lies in the last so many characters.
+    """
+
+    def __init__(self, states, int entry, sets, Py_ssize_t suffix_length, bint is_bytewise):
+        cdef CharacterSet* members
+        cdef State* state
+        cdef uint32_t code
+        self.states, self.sets, self.bounds = new_buffer(), new_buffer(), new_buffer()
+        self.sets.reserve(len(sets) * sizeof(CharacterSet))
+        self.bounds.reserve(sum([len(bounds) for bounds, _, _ in sets]) * sizeof(uint32_t))
+        for bounds, categories, is_negated in sets:
+            members = <CharacterSet*>self.sets.extend(sizeof(CharacterSet))
+            members.bounds, members.count = <uint32_t*>self.bounds.reserve(0), len(bounds)
+            members.categories, members.is_negated = categories, is_negated
+            for code in bounds:
+                self.bounds.append(&code, sizeof(code))
+            members.ascii[0] = members.ascii[1] = 0
+            for code in range(128):
+                members.ascii[code >> 6] |= <uint64_t>look_up(members, code) << (code & 63)
+        for operation, yes, no, number in states:
+            state = <State*>self.states.extend(sizeof(State))
+            state[0] = State(operation, yes, no, <CharacterSet*>self.sets.data + <int>number)
+        state = <State*>self.states.data
+        is_anchored = entry < 0 or state[entry].operation == AT_START and state[entry].no < 0
+        self.program = Program(state, len(states), entry, suffix_length, is_anchored, is_bytewise)
 
 
-cdef inline uint32_t next_unit(const Program* program, const char** at) noexcept nogil:
+cdef int category_of(uint32_t code) except -1 nogil:
+    cdef Kind kind = character(code).kind
+    if kind == DIGIT or code == IDEOGRAPHIC_ZERO:
+        return IS_DECIMAL if is_decimal(code) else IS_OTHER_NUMBER
+    if is_letter(kind):
+        return IS_UPPER if kind == UPPER else IS_LOWER if kind == LOWER else IS_CASELESS_LETTER
+    if kind == PUNCTUATION or kind == SYMBOL:
+        return IS_UNDERSCORE if code == b"_" else IS_OTHER_PUNCTUATION
+    return IS_SPACE if kind == SPACE else IS_OTHER
+
+
+cdef int look_up(const CharacterSet* members, uint32_t code) except -1 nogil:
+    cdef int32_t middle, low = 0, high = members.count
+    while low < high:
+        middle = (low + high) >> 1
+        if members.bounds[middle] <= code:
+            low = middle + 1
+        else:
+            high = middle
+    cdef bint is_listed = low & 1 or members.categories and members.categories & category_of(code)
+    return (is_listed != 0) != members.is_negated
+
+
+cdef inline int contains(const CharacterSet* members, uint32_t code) except -1 nogil:
+    if code < 128:
+        return members.ascii[code >> 6] >> (code & 63) & 1
+    return code != NO_CHARACTER and look_up(members, code)
+
+
+cdef inline int holds(const State* state, uint32_t previous, uint32_t code,
+                      bint is_last) except -1 nogil:
+    """Whether a state's condition is true between two characters."""
+    if state.operation == AT_START:
+        return previous == NO_CHARACTER
+    if state.operation == AT_END:
+        return code == NO_CHARACTER
+    if state.operation == AT_END_OF_LAST_LINE:
+        return code == NO_CHARACTER or code == b"\n" and is_last
+    return contains(state.members, code if state.operation == NEXT_IN_SET else previous)
+
+
+cdef inline uint32_t read(const Program* program, const char** at, const char* end) noexcept nogil:
+    if at[0] == end:
+        return NO_CHARACTER
     if not program.is_bytewise:
         return next_code(at)
     at[0] += 1
     return <unsigned char>(at[0] - 1)[0]
 
 
-cdef int accepts(const Program* program, Item item, uint32_t code) except -1 nogil:
-    if item.kind == 0 or item.kind == b".":
-        return item.kind != 0 or code == <uint32_t>item.code
-    cdef Kind kind = character(code).kind
-    if program.is_bytewise and (code > 0x7F or 0x1C <= code <= 0x1F):  # in no class of C's
-        kind = INVISIBLE
-    cdef char name = item.kind | 0x20
-    cdef bint member = (
-        (name in b"aw" and is_letter(kind)) or (name in b"dw" and kind == DIGIT)
-        or (name == b"l" and kind == LOWER) or (name == b"u" and kind == UPPER)
-        or (name == b"p" and kind in (PUNCTUATION, SYMBOL)) or (name == b"s" and kind == SPACE))
-    return member == (name == item.kind)
-
-
-cdef Py_ssize_t match(const Program* program, Py_ssize_t index, Text text, Py_ssize_t at,
-                      char* tried) except -2 nogil:
-    """Where a match of the items from `index` on ends, or -1.
-
-    A state that failed once would fail again, so `tried` keeps the time linear in the text.
-    """
-    cdef const char* after
-    cdef Py_ssize_t end
-    cdef Item item
-    while index < program.count:
-        if tried[at * program.count + index]:
-            return -1
-        tried[at * program.count + index] = True
-        item, after = program.items[index], text.data + at
-        if item.repeat == b"*":
-            end = match(program, index + 1, text, at, tried)
-            if end >= 0:
-                return end
-        if at < text.length and accepts(program, item, next_unit(program, &after)):
-            if item.repeat != b"?":
-                index, at = index + (item.repeat == 0), after - text.data
-                continue
-            end = match(program, index + 1, text, after - text.data, tried)
-            if end >= 0:
-                return end
-        if item.repeat != b"?":
-            return -1
-        index += 1
-    return -1 if program.at_end and at < text.length else at
+cdef inline const char* step_back(const Program* program, Text text,
+                                  Py_ssize_t count) noexcept nogil:
+    """Where the last `count` characters start, or NULL if there are fewer."""
+    while count and text.length:
+        text.length -= 1
+        count -= program.is_bytewise or text.data[text.length] & 0xC0 != 0x80
+    return NULL if count else text.data + text.length
 
 
 cdef int search(const Program* program, Text text, Buffer scratch, Text* found) except -1 nogil:
     """Whether the text has a match. `found` is the leftmost, or empty."""
-    cdef char* tried = scratch.reserve((text.length + 1) * program.count)
+    found[0] = Text(text.data, 0)
+    cdef int result = backtrack(program, text, found)
+    return advance_together(program, text, scratch, found) if result == GAVE_UP else result
+
+
+cdef inline int backtrack(const Program* program, Text text, Text* found) except -1 nogil:
+    cdef Choice choices[MAX_CHOICES]
     cdef const char* start = text.data
-    cdef Py_ssize_t end
-    memset(tried, 0, (text.length + 1) * program.count)
+    cdef const char* end = text.data + text.length
+    cdef const char* after
+    cdef const State* state
+    cdef Py_ssize_t depth = 0, budget = (text.length + 1) * program.count
+    cdef int32_t number = program.entry
+    cdef uint32_t code, previous = NO_CHARACTER
+    if program.suffix_length >= 0 and text.length:
+        # $ also matches before a last line feed, and one more character is the previous one.
+        after = step_back(program, text, program.suffix_length + (end[-1] == b"\n") + 1)
+        if after:
+            start = after
+            previous = read(program, &start, end)
+    cdef const char* at = start
     while True:
-        end = match(program, 0, text, start - text.data, tried)
-        if end >= 0 or program.at_start or start == text.data + text.length:
-            found[0] = Text(start, text.data + end - start if end >= 0 else 0)
-            return end >= 0
-        next_unit(program, &start)
+        while number >= 0:
+            state, budget = program.states + number, budget - 1
+            if state.operation == SPLIT:
+                if depth == MAX_CHOICES or budget < 0:
+                    return GAVE_UP
+                choices[depth] = Choice(state.no, previous, at)
+                depth, number = depth + 1, state.yes
+            elif state.operation == CONSUME:
+                previous = read(program, &at, end)
+                number = state.yes if contains(state.members, previous) else -1
+            elif state.operation == MATCH:
+                found[0] = Text(start, at - start)
+                return True
+            else:
+                after = at
+                code = read(program, &after, end)
+                number = state.yes if holds(state, previous, code, after == end) else state.no
+        if depth:
+            depth -= 1
+            number, previous, at = choices[depth].state, choices[depth].previous, choices[depth].at
+        elif program.is_anchored or start == end:
+            return False
+        else:
+            previous = read(program, &start, end)
+            number, at = program.entry, start
+
+
+cdef int advance_together(const Program* program, Text text, Buffer scratch,
+                          Text* found) except -1 nogil:
+    """Pike's method: all paths take each character together, in the order in which backtracking
+    would try them. Of two paths that reach one state, only the first goes on.
+    """
+    cdef const State* states = program.states
+    cdef Py_ssize_t room = program.count + 1
+    cdef Path* paths = <Path*>scratch.reserve(room * (2 * sizeof(Path) + 2 * sizeof(Py_ssize_t)))
+    cdef Path* advanced = paths + room  # the paths that have consumed the next character
+    cdef Py_ssize_t* postponed = <Py_ssize_t*>(advanced + room)  # a stack of SPLITs' second states
+    cdef Py_ssize_t* visited = postponed + room  # the last step at which each state was reached
+    cdef const char* at = text.data
+    cdef const char* after = at
+    cdef const char* end = text.data + text.length
+    cdef const State* state
+    cdef Py_ssize_t k, number, depth, count = 0, advanced_count, step = 0
+    cdef uint32_t code, previous = NO_CHARACTER
+    cdef bint is_true, is_found = False, may_start = True
+    memset(visited, 0, room * sizeof(Py_ssize_t))
+    while may_start or count:
+        code = read(program, &after, end)
+        if may_start:
+            paths[count] = Path(program.entry, at)
+            count, may_start = count + 1, not program.is_anchored and at != end
+        step, advanced_count, k = step + 1, 0, 0
+        while k < count:
+            number, depth = paths[k].state, 0
+            while True:
+                if number >= 0 and visited[number] != step:
+                    visited[number], state = step, states + number
+                    if state.operation == CONSUME:
+                        if contains(state.members, code):
+                            advanced[advanced_count] = Path(state.yes, paths[k].start)
+                            advanced_count += 1
+                    elif state.operation == SPLIT:
+                        postponed[depth], depth, number = state.no, depth + 1, state.yes
+                        continue
+                    elif state.operation == MATCH:
+                        # Only the paths that have advanced already can give a better match.
+                        found[0] = Text(paths[k].start, at - paths[k].start)
+                        is_found, may_start, count = True, False, 0
+                        break
+                    else:
+                        is_true = holds(state, previous, code, after == end)
+                        number = state.yes if is_true else state.no
+                        continue
+                if not depth:
+                    break
+                depth -= 1
+                number = postponed[depth]
+            k += 1
+        paths, advanced, count = advanced, paths, advanced_count
+        at, previous = after, code
+    return is_found
