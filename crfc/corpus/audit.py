@@ -44,7 +44,7 @@ def check_transitions(
     corpus: Corpus, labelling: Labelling, tagset: Tagset, diagnostics: Diagnostics
 ) -> str | None:
     """Returns the scheme. Where none has a majority, the labels are held to the nearest."""
-    names, ids, offsets, _ = labelling
+    names, ids, offsets, *_ = labelling
     scheme = tagset.detect_scheme(ids, offsets)
     nearest = scheme or ("BIOES" if END in tagset.roles else "BIO")
     allowed = tagset.constraints(nearest)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from crfc.errors import DataError
 
 BAD_SPANS = ("error", "skip", "snap")
+MOST_LISTED = 1000  # warnings of one kind
 
 # The kinds of warning that a reader gives, each with the words before its count.
 NOTES = {
@@ -44,7 +45,8 @@ class Diagnostics:
     bad_spans: str = "error"
     keep_going: bool = False
     errors: list[Diagnostic] = field(default_factory=list)
-    warnings: list[Diagnostic] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)  # the first MOST_LISTED of each kind
+    warning_counts: Counter[str] = field(default_factory=Counter)  # by kind, listed or not
     tallies: Counter[str] = field(default_factory=Counter)  # of what is routine in its format
 
     def error(self, kind: str, place: str, message: str) -> None:
@@ -53,7 +55,9 @@ class Diagnostics:
         self.errors.append(Diagnostic(kind, place, message))
 
     def warn(self, kind: str, place: str, message: str) -> None:
-        self.warnings.append(Diagnostic(kind, place, message))
+        self.warning_counts[kind] += 1
+        if self.warning_counts[kind] <= MOST_LISTED:
+            self.warnings.append(Diagnostic(kind, place, message))
 
     def bad_span(self, kind: str, place: str, cause: str, can_snap: bool = False) -> None:
         """Refuse or count a span that the caller leaves out."""
@@ -70,7 +74,7 @@ class Diagnostics:
     def notes(self) -> list[str]:
         """One line for each kind of change, with its count."""
         first = {warning.kind: warning.place for warning in reversed(self.warnings)}
-        counts = Counter(warning.kind for warning in self.warnings)
+        counts = self.warning_counts
         return self.tally_lines() + [
             f"{NOTES[kind]}: {count:,} (first at {first[kind]})" for kind, count in counts.items()
         ]

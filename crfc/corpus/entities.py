@@ -9,7 +9,7 @@ from crfc.corpus.corpus import Corpus, given_labels, inputs_of, labellings_of
 from crfc.corpus.diagnostics import shown
 from crfc.corpus.labels import Labelling, SpanLabels
 from crfc.corpus.labels import text_of as text_of
-from crfc.schemes import Tagset
+from crfc.corpus.tagsets import tagset_of
 from crfc.spans import WORD, Entity, Spans
 
 TokenRows = list[tuple[str, ...]]
@@ -42,26 +42,25 @@ def entities_of(corpus: Corpus) -> list[list[Entity]] | None:
 
 def tags_as_spans(columns: Sequence[Labelling]) -> SpanLabels | None:
     """None if the labels mark no entities."""
-    if not any(Tagset.parse(labels.names) for labels in columns) and any(
-        set(labels.names) - {"O"} for labels in columns
-    ):
+    if not any(map(tagset_of, columns)) and any(set(labels.names) - {"O"} for labels in columns):
         return None
     (spans, type_names), offsets = spans_of(columns, True), columns[0].offsets
     starts, ends, types = spans.take(np.lexsort((-spans.ends, spans.starts)))
     bounds = np.searchsorted(starts, offsets)
     first = offsets[:-1].repeat(np.diff(bounds))
     names = tuple(name or WORD for name in type_names)  # bare B, M, E and S mark words
-    names, types, _, _ = Labelling(names, types, bounds).including(())
+    names, types, *_ = Labelling(names, types, bounds).including(())
     return SpanLabels(names, types, starts - first, ends - first, bounds)
 
 
 def spans_of(columns: Iterable[Labelling], as_entities: bool) -> tuple[Spans, tuple[str, ...]]:
     """The entities of all columns that mark any, and their types; or else each token's labels."""
     parts = []
-    for names, ids, offsets, _ in columns:
+    for labels in columns:
+        names, ids, offsets, *_ = labels
         if not as_entities:
             parts.append((Spans(np.arange(len(ids)), np.arange(len(ids)) + 1, ids), names))
-        elif tagset := Tagset.parse(names):
+        elif tagset := tagset_of(labels):
             parts.append((tagset.spans(ids, offsets), tagset.type_names))
     return Spans.united(parts)
 

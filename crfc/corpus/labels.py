@@ -28,6 +28,7 @@ class Labelling(NamedTuple):
     ids: Ids
     offsets: Offsets
     choices: tuple[frozenset[str] | None, ...] = ()
+    plain_scheme: str | None = None  # how labels without B- mark entities, as the whole file shows
 
     @classmethod
     def of_column(cls, cells: Cells, column: int) -> Self:
@@ -62,7 +63,8 @@ class Labelling(NamedTuple):
             numbers = np.concatenate([renumbering(part.names, names), unknown])
             ids[at : at + len(part.ids)] = numbers[part.ids]
             at, choices = at + len(part.ids), choices + part.choices
-        return cls(names, ids, offsets, choices)
+        schemes = (part.plain_scheme for part in reversed(parts))
+        return cls(names, ids, offsets, choices, next(filter(None, schemes), None))
 
     def including(self, labels: Iterable[str], without: Iterable[str] = ()) -> Self:
         """The same labelling, numbered for a changed set of names."""
@@ -190,7 +192,7 @@ class SpanLabels(NamedTuple):
         return np.arange(len(self.offsets) - 1).repeat(np.diff(self.offsets))
 
     def take(self, sequences: Array) -> Self:
-        names, types, offsets, _ = self.type_labels.take(sequences)
+        names, types, offsets, *_ = self.type_labels.take(sequences)
         chosen = ranges(self.offsets[sequences], np.diff(offsets))
         chances = None if self.probabilities is None else self.probabilities[chosen]
         return type(self)(names, types, self.starts[chosen], self.ends[chosen], offsets, chances)
