@@ -135,7 +135,7 @@ cdef inline const char* step_back(const Program* program, Text text,
     while count and text.length:
         text.length -= 1
         count -= program.is_bytewise or text.data[text.length] & 0xC0 != 0x80
-    return NULL if count else text.data + text.length
+    return <const char*>NULL if count else text.data + text.length
 
 
 cdef int search(const Program* program, Text text, Buffer scratch, Text* found) except -1 nogil:
@@ -156,7 +156,7 @@ cdef inline int backtrack(const Program* program, Text text, Text* found) except
     cdef uint32_t code, previous = NO_CHARACTER
     if program.suffix_length >= 0 and text.length:
         # $ also matches before a last line feed, and one more character is the previous one.
-        after = step_back(program, text, program.suffix_length + (end[-1] == b"\n") + 1)
+        after = step_back(program, text, program.suffix_length + ((end - 1)[0] == b"\n") + 1)
         if after:
             start = after
             previous = read(program, &start, end)
