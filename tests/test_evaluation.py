@@ -12,8 +12,8 @@ from crfc import Entity
 from crfc._arrays import offsets_of
 from crfc.evaluation import counts
 from crfc.evaluation.counts import Score
-from crfc.evaluation.matching import Found
 from crfc.evaluation.scores import Evaluation
+from crfc.evaluation.span_alignment import LocatedSpans
 from crfc.schemes import Tagset
 from support import EXAMPLES
 
@@ -24,12 +24,12 @@ ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 def found(rows):
     """From rows of (sequence, start, end, type)."""
     sequences, starts, ends, types = np.array(rows, np.int64).reshape(-1, 4).T
-    return Found(sequences, starts, ends, types.astype(np.int32), None)
+    return LocatedSpans(sequences, starts, ends, types.astype(np.int32), None)
 
 
 def evaluate(gold, predicted, texts=(ALPHABET,), names=("A", "B"), **options):
     defaults = {"sequences": lambda: list(texts), "joiner": " ", "has_entities": True}
-    gold, predicted = (x if isinstance(x, Found) else found(x) for x in (gold, predicted))
+    gold, predicted = (x if isinstance(x, LocatedSpans) else found(x) for x in (gold, predicted))
     return Evaluation.of(gold, predicted, names, accuracy=0.5, tokens=26, **defaults | options)
 
 
@@ -61,7 +61,9 @@ def test_scores_agree_with_seqeval_even_on_illegal_labels(roles, seed):
         ids = np.array([labels.index(label) for row in rows for label in row], np.int32)
         starts, ends, types = tagset.spans(ids, offsets)
         sequences = np.searchsorted(offsets, starts, "right") - 1
-        return Found(sequences, starts - offsets[sequences], ends - offsets[sequences], types, None)
+        return LocatedSpans(
+            sequences, starts - offsets[sequences], ends - offsets[sequences], types, None
+        )
 
     result = evaluate(entities(gold), entities(predicted), names=tagset.type_names)
     expected = metrics.classification_report(gold, predicted, output_dict=True)

@@ -8,8 +8,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from crfc.evaluation.matching import Found
 from crfc.evaluation.scores import Evaluation
+from crfc.evaluation.span_alignment import LocatedSpans
 
 
 class Page(HTMLParser):
@@ -61,7 +61,7 @@ class Page(HTMLParser):
 def report(gold, predicted, sequences, names=("A", "B"), **options):
     def found(rows):
         numbers, starts, ends, types = np.array(rows, np.int64).reshape(-1, 4).T
-        return Found(numbers, starts, ends, types.astype(np.int32), None)
+        return LocatedSpans(numbers, starts, ends, types.astype(np.int32), None)
 
     options = {"has_entities": True, "joiner": " ", "accuracy": 0.5, "tokens": 9} | options
     result = Evaluation.of(

@@ -11,14 +11,14 @@ from crfc.corpus.labels import Labelling
 from crfc.corpus.token_spans import Annotations
 from crfc.corpus.tokens import Tokenised
 from crfc.errors import DataError
-from crfc.evaluation.matching import Found
+from crfc.evaluation.span_alignment import LocatedSpans
 from crfc.inference.engine import Inference
 from crfc.schemes import Tagset
 from crfc.spans import Spans, outermost, renumbering
 
 
 class Comparison(NamedTuple):
-    gold: Found
+    gold: LocatedSpans
     predicted: Spans  # in tokens
     type_names: Sequence[str]
     accuracies: list[float]  # of tokens: overall, then in each of several label columns
@@ -83,7 +83,7 @@ def compare_entities(
     gold = gold._replace(types=renumbering(gold.type_names, names)[gold.types])
     spans = spans._replace(types=renumbering(own_names, names)[spans.types])
     accuracy = outer_accuracy(gold.token_spans(offsets, tokenised, "snap")[0], spans, offsets)
-    found = Found(gold.sequences, gold.starts, gold.ends, gold.types)
+    found = LocatedSpans(gold.sequences, gold.starts, gold.ends, gold.types)
     return Comparison(found, spans, names, [accuracy], True)
 
 
@@ -97,11 +97,11 @@ def outer_accuracy(wanted: Spans, got: Spans, offsets: Offsets) -> float:
     return float((first == second).sum() / max(len(first), 1))
 
 
-def located(spans: Spans, offsets: Offsets, tokenised: Tokenised | None) -> Found:
+def located(spans: Spans, offsets: Offsets, tokenised: Tokenised | None) -> LocatedSpans:
     """In the user's offsets: code points of raw text, or else tokens."""
     sequences = np.searchsorted(offsets, spans.starts, "right") - 1
     if tokenised:
         starts, ends = tokenised.starts[spans.starts], tokenised.ends[spans.ends - 1]
     else:
         starts, ends = spans.starts - offsets[sequences], spans.ends - offsets[sequences]
-    return Found(sequences, starts, ends, spans.types)
+    return LocatedSpans(sequences, starts, ends, spans.types)

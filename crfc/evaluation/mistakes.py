@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from crfc.evaluation.matching import Matching, Side
+from crfc.evaluation.span_alignment import Alignment, Side
 from crfc.spans import Entity
 
 Kind = Literal["boundary", "type", "missed", "spurious"]
@@ -48,9 +48,11 @@ class Pair(NamedTuple):
         assert entity
         return entity
 
-    def describe(self, matching: Matching) -> Mistake:
-        gold = matching.entity(matching.gold, self.gold.number) if self.gold else None
-        got = matching.entity(matching.predicted, self.predicted.number) if self.predicted else None
+    def describe(self, alignment: Alignment) -> Mistake:
+        gold = alignment.entity(alignment.gold, self.gold.number) if self.gold else None
+        got = (
+            alignment.entity(alignment.predicted, self.predicted.number) if self.predicted else None
+        )
         return Mistake(self.kind, self.anchor.sequence, gold, got)
 
 
@@ -97,9 +99,9 @@ def wrong_entities(side: Side) -> list[Wrong]:
     )
 
 
-def pair_up(matching: Matching) -> list[Pair]:
+def pair_up(alignment: Alignment) -> list[Pair]:
     """All errors, in the order of the text."""
-    gold, predicted = wrong_entities(matching.gold), wrong_entities(matching.predicted)
+    gold, predicted = wrong_entities(alignment.gold), wrong_entities(alignment.predicted)
     pairs: list[Pair] = []
     for kind, couple in ROUNDS:
         couples = dict(couple(gold, predicted))
@@ -112,8 +114,8 @@ def pair_up(matching: Matching) -> list[Pair]:
     return sorted(pairs, key=lambda pair: pair.anchor[:3])
 
 
-def confusion_of(matching: Matching, pairs: list[Pair]) -> Confusion:
-    names, gold = matching.type_names, matching.gold
+def confusion_of(alignment: Alignment, pairs: list[Pair]) -> Confusion:
+    names, gold = alignment.type_names, alignment.gold
     correct = np.bincount(gold.found.types[gold.correct]).tolist()
     counts: Counter[tuple[str | None, str | None]] = Counter(
         {(name, name): count for name, count in zip(names, correct, strict=False) if count}

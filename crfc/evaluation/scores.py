@@ -10,8 +10,8 @@ import numpy as np
 
 from crfc._arrays import Array, Flags
 from crfc.evaluation.counts import Intervals, Score, bootstrap
-from crfc.evaluation.matching import Found, Lazy, Matching
 from crfc.evaluation.mistakes import KINDS, Confusion, Kind, Mistake, Pair, confusion_of, pair_up
+from crfc.evaluation.span_alignment import Alignment, Lazy, LocatedSpans
 lazy from crfc.evaluation.report.page import page
 
 
@@ -27,15 +27,15 @@ class Evaluation(Score):
     tokens: int
     has_entities: bool
     per_type: dict[str, Score]
-    _matching: Matching = field(compare=False)
+    _alignment: Alignment = field(compare=False)
     _known: Lazy[set[str]] | None = field(compare=False)
     _history: tuple[tuple[float, float | None], ...] = field(compare=False)
 
     @classmethod
     def of(
         cls,
-        gold: Found,
-        predicted: Found,
+        gold: LocatedSpans,
+        predicted: LocatedSpans,
         type_names: Sequence[str],
         *,
         accuracy: float,
@@ -52,8 +52,8 @@ class Evaluation(Score):
         `sequences` gives each as raw text or as tokens, which `joiner` joins. `known` gives the
         entity texts of the training data. `history` is the objective and dev score of each pass.
         """
-        matching = Matching.of(gold, predicted, tuple(type_names), sequences, joiner)
-        counts = tally(matching, gold.types, predicted.types, len(type_names))
+        alignment = Alignment.of(gold, predicted, tuple(type_names), sequences, joiner)
+        counts = tally(alignment, gold.types, predicted.types, len(type_names))
         rows = zip(type_names, counts.tolist(), strict=True)
         correct, found, expected = counts.sum(axis=0).tolist()
         return cls(
@@ -65,7 +65,7 @@ class Evaluation(Score):
             tokens,
             has_entities,
             {name: Score(*row) for name, row in rows if any(row)},
-            matching,
+            alignment,
             Lazy(known) if known else None,
             tuple(history),
         )
@@ -73,7 +73,7 @@ class Evaluation(Score):
     @cached_property
     def errors(self) -> list[Mistake]:
         """In the order of the text. Each wrong entity, gold or predicted, is in exactly one."""
-        return [pair.describe(self._matching) for pair in self._pairs]
+        return [pair.describe(self._alignment) for pair in self._pairs]
 
     @cached_property
     def error_counts(self) -> dict[Kind, int]:
@@ -83,7 +83,7 @@ class Evaluation(Score):
     @cached_property
     def confusion(self) -> Confusion:
         """Counts of (gold type, predicted type) on one span. None: that side lacks the span."""
-        return confusion_of(self._matching, self._pairs)
+        return confusion_of(self._alignment, self._pairs)
 
     @property
     def seen(self) -> Score | None:
@@ -105,9 +105,9 @@ class Evaluation(Score):
 
     def interval(self, level: float = 0.95, samples: int = 1000, seed: int = 0) -> Intervals:
         """Bootstrap intervals of precision, recall and F1, from resampling whole sequences."""
-        matching = self._matching
-        gold, predicted = matching.gold.found.sequences, matching.predicted.found.sequences
-        counts = tally(matching, gold, predicted, len(matching.sequences()))
+        alignment = self._alignment
+        gold, predicted = alignment.gold.found.sequences, alignment.predicted.found.sequences
+        counts = tally(alignment, gold, predicted, len(alignment.sequences()))
         return bootstrap(counts, level, samples, seed)
 
     def html(self) -> str:
@@ -117,7 +117,7 @@ class Evaluation(Score):
             self._intervals,
             self._groups,
             self._history,
-            self._matching,
+            self._alignment,
             self._pairs,
         )
 
@@ -169,32 +169,32 @@ class Evaluation(Score):
 
     @cached_property
     def _pairs(self) -> list[Pair]:
-        return pair_up(self._matching)
+        return pair_up(self._alignment)
 
     @cached_property
     def _intervals(self) -> Intervals | None:
         """Resampling one sequence would claim a certainty that is not there."""
-        return self.interval() if len(self._matching.sequences()) > 1 else None
+        return self.interval() if len(self._alignment.sequences()) > 1 else None
 
     @cached_property
     def _groups(self) -> dict[str, Score]:
-        matching, groups = self._matching, {}
+        alignment, groups = self._alignment, {}
         if self._known:
-            sides = (matching.gold, matching.predicted)
-            gold, predicted = (matching.has_text_in(side, self._known()) for side in sides)
-            groups["seen"], groups["unseen"] = split(matching, ~gold, ~predicted)
-        gold, predicted = matching.inner()
+            sides = (alignment.gold, alignment.predicted)
+            gold, predicted = (alignment.has_text_in(side, self._known()) for side in sides)
+            groups["seen"], groups["unseen"] = split(alignment, ~gold, ~predicted)
+        gold, predicted = alignment.inner()
         if gold.any() or predicted.any():
-            groups["outermost"], groups["inner"] = split(matching, gold, predicted)
+            groups["outermost"], groups["inner"] = split(alignment, gold, predicted)
         return groups
 
 
-def tally(matching: Matching, gold: Array, predicted: Array, groups: int) -> Array:
+def tally(alignment: Alignment, gold: Array, predicted: Array, groups: int) -> Array:
     """A row of (correct, predicted, gold) for each group, given the group of each entity."""
-    columns = (gold[matching.gold.correct], predicted, gold)
+    columns = (gold[alignment.gold.correct], predicted, gold)
     return np.column_stack([np.bincount(column, minlength=groups) for column in columns])
 
 
-def split(matching: Matching, gold: Flags, predicted: Flags) -> list[Score]:
+def split(alignment: Alignment, gold: Flags, predicted: Flags) -> list[Score]:
     """The score of the entities that are not flagged, and of those that are."""
-    return [Score(*row) for row in tally(matching, gold, predicted, 2).tolist()]
+    return [Score(*row) for row in tally(alignment, gold, predicted, 2).tolist()]

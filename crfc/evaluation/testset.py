@@ -14,8 +14,8 @@ from crfc.corpus.labels import Labelling
 from crfc.corpus.token_spans import Annotations
 from crfc.errors import DataError
 from crfc.evaluation.comparison import Comparison, compare_entities, compare_labels, located
-from crfc.evaluation.matching import Found
 from crfc.evaluation.scores import Evaluation
+from crfc.evaluation.span_alignment import LocatedSpans
 from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
 from crfc.model.layer import MAX_LABELS
@@ -105,7 +105,7 @@ class TestSet:
     def _result(
         self,
         compared: Comparison,
-        predicted: Found,
+        predicted: LocatedSpans,
         tokens: int,
         joiner: str,
         known: Callable[[], set[str]] | None = None,
@@ -127,7 +127,7 @@ class TestSet:
         )
 
 
-def in_users_offsets(spans: Spans, encoded: Encoded) -> Found:
+def in_users_offsets(spans: Spans, encoded: Encoded) -> LocatedSpans:
     return located(spans, np.frombuffer(encoded.batch.offsets, np.int64), encoded.tokenised)
 
 
@@ -156,7 +156,7 @@ def token_text(token: object) -> str:
 
 def entity_texts(corpus: Corpus, joiner: str) -> set[str]:
     if has_entities(corpus):
-        found: Annotations | Found = Annotations.of(corpus)
+        found: Annotations | LocatedSpans = Annotations.of(corpus)
     else:
         columns = labellings_of(corpus)
         marks_entities = any(Tagset.parse(labels.names) for labels in columns)

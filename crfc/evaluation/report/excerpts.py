@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crfc.evaluation.matching import Matching, Side
 from crfc.evaluation.mistakes import Pair, Wrong
 from crfc.evaluation.report.markup import escape, type_name
+from crfc.evaluation.span_alignment import Alignment, Side
 
 CONTEXT_WORDS, CONTEXT_CHARACTERS = 6, 32  # on each side; a wide character counts as two
 LONGEST_PIECE = 90  # characters between two entity edges
@@ -25,13 +25,13 @@ class Bar(NamedTuple):
     is_focus: bool
 
 
-def excerpt(matching: Matching, pair: Pair, with_neighbours: bool) -> str:
-    _, number, *entities = pair.describe(matching)
-    sequence = matching.sequences()[number]
-    gap = "" if isinstance(sequence, str) else matching.joiner
+def excerpt(alignment: Alignment, pair: Pair, with_neighbours: bool) -> str:
+    _, number, *entities = pair.describe(alignment)
+    sequence = alignment.sequences()[number]
+    gap = "" if isinstance(sequence, str) else alignment.joiner
     start = min(entity.start for entity in entities if entity)
     end = max(entity.end for entity in entities if entity)
-    is_wide = "W" in map(unicodedata.east_asian_width, matching.text(number, start, end)[:20])
+    is_wide = "W" in map(unicodedata.east_asian_width, alignment.text(number, start, end)[:20])
     context = CONTEXT_WORDS if gap else CONTEXT_CHARACTERS // (1 + is_wide)
     window = range(max(start - context, 0), min(end + context, len(sequence)))
 
@@ -39,12 +39,15 @@ def excerpt(matching: Matching, pair: Pair, with_neighbours: bool) -> str:
         chosen = neighbours(side, number, window, start, end) if with_neighbours else []
         if focus and focus.number not in chosen:
             chosen.append(focus.number)
-        return [bar(matching, side, k, focus is not None and k == focus.number) for k in chosen]
+        return [bar(alignment, side, k, focus is not None and k == focus.number) for k in chosen]
 
-    gold, predicted = bars_of(matching.gold, pair.gold), bars_of(matching.predicted, pair.predicted)
+    gold, predicted = (
+        bars_of(alignment.gold, pair.gold),
+        bars_of(alignment.predicted, pair.predicted),
+    )
     inside = {edge for each in gold + predicted for edge in each[:2] if edge in window}
     edges = sorted({window.start, window.stop, *inside})
-    pieces = [shorten(matching.text(number, *piece)) for piece in pairwise(edges)]
+    pieces = [shorten(alignment.text(number, *piece)) for piece in pairwise(edges)]
     pad = "\N{THIN SPACE}" * bool(gap)
     cells = [
         f"<td{' class=focus' * (start <= edge < end)}>{pad}{escape(piece)}{pad}</td>"
@@ -71,10 +74,10 @@ def neighbours(side: Side, sequence: int, window: range, start: int, end: int) -
     return list(near[np.argsort(distances, kind="stable")[:MOST_NEIGHBOURS]].tolist())
 
 
-def bar(matching: Matching, side: Side, index: int, is_focus: bool) -> Bar:
-    entity = matching.entity(side, index)
+def bar(alignment: Alignment, side: Side, index: int, is_focus: bool) -> Bar:
+    entity = alignment.entity(side, index)
     caption = type_name(entity.label) if entity.label else "&nbsp;"
-    if is_focus and side is matching.predicted and side.found.probabilities is not None:
+    if is_focus and side is alignment.predicted and side.found.probabilities is not None:
         caption += f" {entity.probability:.2f}"
     return Bar(entity.start, entity.end, caption, is_focus)
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from crfc.evaluation.counts import Intervals, Score
-from crfc.evaluation.matching import Matching
 from crfc.evaluation.mistakes import Kind, Pair
 from crfc.evaluation.report.excerpts import excerpt
 from crfc.evaluation.report.markup import STYLE, note, type_name
 from crfc.evaluation.report.pictures import heat_map, training_curves
+from crfc.evaluation.span_alignment import Alignment
 
 if TYPE_CHECKING:
     from crfc.evaluation.scores import Evaluation
@@ -35,7 +35,7 @@ def page(
     intervals: Intervals | None,
     groups: dict[str, Score],
     history: Sequence[tuple[float, float | None]],
-    matching: Matching,
+    alignment: Alignment,
     pairs: list[Pair],
 ) -> str:
     sections = {
@@ -43,11 +43,11 @@ def page(
         "Types" if result.has_entities else "Labels": type_table(result.per_type),
         "Confusion": heat_map(result.confusion) if result.confusion else "",
         "Training": training_curves(history) if history else "",
-        "Errors": error_lists(result, matching, pairs),
+        "Errors": error_lists(result, alignment, pairs),
     }
     titles = [title for title, body in sections.items() if body]
     links = " · ".join(f'<a href="#{title}">{title}</a>' for title in titles)
-    size = f"{len(matching.sequences()):,} sequences, {result.tokens:,} tokens"
+    size = f"{len(alignment.sequences()):,} sequences, {result.tokens:,} tokens"
     digest = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     return "\n".join(
@@ -119,7 +119,7 @@ def type_table(per_type: dict[str, Score]) -> str:
     return table
 
 
-def error_lists(result: Evaluation, matching: Matching, pairs: list[Pair]) -> str:
+def error_lists(result: Evaluation, alignment: Alignment, pairs: list[Pair]) -> str:
     if not pairs:
         return note("None.")
     counts = {kind: count for kind, count in result.error_counts.items() if count}
@@ -139,7 +139,7 @@ def error_lists(result: Evaluation, matching: Matching, pairs: list[Pair]) -> st
             f'<details open id="{kind}"><summary><b>{kind.capitalize()}</b>: {count:,}</summary>',
             note((MEANINGS[kind] * result.has_entities + cap).strip()),
             *(
-                excerpt(matching, of_kind[k * count // shown], result.has_entities)
+                excerpt(alignment, of_kind[k * count // shown], result.has_entities)
                 for k in range(shown)
             ),
             "</details>",

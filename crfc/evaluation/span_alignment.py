@@ -10,7 +10,7 @@ from crfc._arrays import Flags, Floats, Ids, Offsets, offsets_of
 from crfc.spans import Entity
 
 
-class Found(NamedTuple):
+class LocatedSpans(NamedTuple):
     """Entities as parallel arrays, in any order. They may nest or cross, but not repeat.
 
     Starts and ends count within the sequence, as those of an `Entity` do.
@@ -46,7 +46,7 @@ class Side:
     entities can be compared without regard to their sequence.
     """
 
-    found: Found
+    found: LocatedSpans
     starts: Offsets
     ends: Offsets
     twins: Offsets  # the same entity on the other side, or -1
@@ -62,7 +62,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Matching:
+class Alignment:
     gold: Side
     predicted: Side
     type_names: tuple[str, ...]
@@ -72,8 +72,8 @@ class Matching:
     @classmethod
     def of(
         cls,
-        gold: Found,
-        predicted: Found,
+        gold: LocatedSpans,
+        predicted: LocatedSpans,
         type_names: tuple[str, ...],
         sequences: Callable[[], list[str | list[str]]],
         joiner: str,
