@@ -13,7 +13,7 @@ from crfc.corpus.corpus import Corpus
 from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation
 from crfc.evaluation.testset import TestSet
-from crfc.features.dictionary import TermLists
+from crfc.features.term_lists import TermLists
 from crfc.formats.reading import Data, as_corpus
 from crfc.storage.sources import ModelSource
 from crfc.tagger import Tagger, model_of

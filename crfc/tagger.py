@@ -16,8 +16,8 @@ from crfc.batch.unknown import unknown_rate
 from crfc.corpus.corpus import Corpus, Tokens
 from crfc.corpus.tokens import places_inside
 from crfc.errors import DataError, Error, ModelError
-from crfc.features.dictionary import TermLists
-from crfc.inference.chain import ranked_paths
+from crfc.features.term_lists import TermLists
+from crfc.inference.chain import ranked_labellings
 from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Allowed, Inference
 from crfc.inference.explanation import Decision, explain
@@ -281,7 +281,7 @@ class Tagger:
         """The n most probable labellings, best first, with their probabilities."""
         batch, chain = self._encode(sequence, allowed, layer).batch, self._inference.layer(layer)
         log_z, _ = chain.infer(batch)
-        return name_ranked(*ranked_paths(chain.decoder, batch, 0, n), log_z, chain.spellings)
+        return name_ranked(*ranked_labellings(chain.decoder, batch, n), log_z, chain.spellings)
 
     def explain(self, sequence: Tokens, *, layer: int = 0) -> list[Decision]:
         """For each token, what every attribute and transition adds to its label's score."""

@@ -9,7 +9,7 @@ import pytest
 import crfc
 from crfc.corpus.tokens import tokenise
 from crfc.spans import Spans
-from crfc.training.data.pieces import piece_offsets
+from crfc.training.data.long_texts import piece_offsets
 from support import EXAMPLES, toy_data
 
 MEDICAL = EXAMPLES / "medical.jsonl"
@@ -135,9 +135,9 @@ def test_words():
         "肺",
         "炎",
     ]
-    assert [e[:4] for e in tagger.entities("😀 Ann visited  New\nYork")] == [
+    assert [e[:4] for e in tagger.entities("😀 Ann visited  New\tYork")] == [
         (2, 5, "PER", "Ann"),
-        (15, 23, "LOC", "New\nYork"),
+        (15, 23, "LOC", "New\tYork"),
     ]
     assert tagger.entities(["Bob", "left", "New", "York"])[-1][:4] == (2, 4, "LOC", "New York")
 

@@ -64,7 +64,7 @@ def test_truncated_damaged_newer_and_foreign_files(tagger, tmp_path):
         (data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :], "damaged")
         for at in (25, 40, len(data) - 99)
     ]
-    cases += [(data + b"\0", "damaged"), (data[:8] + b"\2" + data[9:], "version 2.*upgrade")]
+    cases += [(data + b"\0", "damaged"), (data[:8] + b"\3" + data[9:], "version 3.*upgrade")]
     for content, message in [*cases, (b"", "empty"), (b"U0:%x[0,0]\n" * 9, "not a crfc model")]:
         (tmp_path / "bad").write_bytes(content)
         for source, mapped in [

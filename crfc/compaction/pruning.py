@@ -10,7 +10,6 @@ import numpy as np
 from _crfc.table import SLOT
 from crfc._arrays import Flags, Floats, Offsets
 from crfc._options import checked
-from crfc.compaction.terms import commonest
 from crfc.errors import Error
 from crfc.features.columns import ColumnFeatures
 from crfc.model.attributes import KnownAttributes
@@ -143,10 +142,10 @@ def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -
         return assembled(model, pruners, [pruner.worth(price) for pruner in pruners], True)
 
     if max_bytes and (terms := model.dictionary):
-        model = replace(model, dictionary=commonest(terms, 0))
+        model = model.with_dictionary(terms.commonest(0))
         free = max_bytes - size_of(at(math.inf))
         share = max(MINED_SHARE * free, free - unpruned)
-        model = replace(model, dictionary=commonest(terms, share))
+        model = model.with_dictionary(terms.commonest(share))
     room = math.inf if max_bytes is None else max_bytes - size_of(at(math.inf))
     exact = int(EXACT_SHARE * min(room, unpruned) / state.row_bytes)
     state.keep_exact(max(exact, real_valued(model)))

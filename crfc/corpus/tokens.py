@@ -8,7 +8,9 @@ import numpy as np
 
 from _crfc import InputError
 from _crfc.buffer import Buffer
+from _crfc.table import Table
 from _crfc.text.cells import Cells, pack_strings
+from _crfc.text.joining import join
 from _crfc.text.tokeniser import split
 from crfc._arrays import Flags, Offsets
 from crfc.errors import DataError
@@ -55,7 +57,8 @@ class Tokenised(NamedTuple):
         )
 
 
-def tokenise(texts: Sequence[str], tokeniser: str) -> Tokenised:
+def tokenise(texts: Sequence[str], tokeniser: str, rules: Table | None = None) -> Tokenised:
+    """`rules` keep some punctuation inside the tokens of `words`."""
     if type(texts) is Texts:
         packed = texts.cells
     else:
@@ -65,6 +68,8 @@ def tokenise(texts: Sequence[str], tokeniser: str) -> Tokenised:
                 raise InputError(cause, number, None)
         packed = pack_strings(texts)
     cells, places = split(packed, tokeniser)
+    if rules is not None:
+        cells, places = join(cells, places, rules)
     return Tokenised(cells, None if tokeniser == "characters" else places, packed)
 
 

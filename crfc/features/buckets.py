@@ -4,10 +4,12 @@ import numpy as np
 
 from _crfc.features.attributes import take
 from _crfc.table import buckets_of
-from crfc.features.extraction import Collected
+from crfc.features.extraction import NamedAttributes
 
 
-def fold(collected: Collected, buckets: int, min_count: int) -> tuple[Collected, int, int]:
+def fold(
+    collected: NamedAttributes, buckets: int, min_count: int
+) -> tuple[NamedAttributes, int, int]:
     """Replace the attributes that occur `min_count` times by their buckets.
 
     Also returns how many attributes those are, and how many of them share a bucket.
@@ -20,4 +22,8 @@ def fold(collected: Collected, buckets: int, min_count: int) -> tuple[Collected,
     new_ids = np.full(len(kept), -1, np.int32)
     new_ids[kept] = bucket_ids
     folded = take(collected.attributes, np.arange(len(offsets) - 1), new_ids, True)
-    return Collected(folded, used, None, buckets), len(bucket_ids), int(sizes[sizes > 1].sum())
+    return (
+        NamedAttributes(folded, used, None, buckets),
+        len(bucket_ids),
+        int(sizes[sizes > 1].sum()),
+    )

@@ -7,7 +7,7 @@ from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
 from _crfc.text.cells import Cells, pack_rows
 from crfc.corpus.text import utf8
-from crfc.features.extraction import Collected, Inputs, collect_names
+from crfc.features.extraction import Inputs, NamedAttributes, collect_names
 from crfc.features.functions import compile_sources, own_markers
 from crfc.features.template import Pattern, Template
 
@@ -36,7 +36,7 @@ class ColumnFeatures:
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind, "columns": self.columns, "template": self.template.text}
 
-    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+    def collect(self, inputs: Inputs) -> tuple[NamedAttributes, NamedAttributes]:
         cells = pack_rows(inputs, self.needed, False)
         cells = self._deriver.derive(cells) if self._deriver else cells
         if self.constant_edges:
@@ -64,6 +64,6 @@ class ColumnFeatures:
         )
 
 
-def collect(extractor: Extractor, cells: Cells) -> Collected:
+def collect(extractor: Extractor, cells: Cells) -> NamedAttributes:
     vocabulary = Vocabulary()
-    return Collected.of(extractor.collect(cells, vocabulary), vocabulary)
+    return NamedAttributes.of(extractor.collect(cells, vocabulary), vocabulary)

@@ -17,7 +17,7 @@ from crfc.features.names import Names
 Inputs = Iterable[Any] | Cells
 
 
-class Collected(NamedTuple):
+class NamedAttributes(NamedTuple):
     """Every attribute of a training set, and each token's ids in that vocabulary."""
 
     attributes: Attributes
@@ -30,7 +30,7 @@ class Collected(NamedTuple):
         keys, bounds, text = vocabulary.arrays()
         return cls(attributes, keys, Names(bounds, text))
 
-    def including(self, other: Collected) -> tuple[Collected, Ids]:
+    def including(self, other: NamedAttributes) -> tuple[NamedAttributes, Ids]:
         """With another's vocabulary added, and the ids that its attributes have there."""
         assert self.names and other.names
         ids = Table.of(self.keys).find(other.keys)
@@ -61,17 +61,17 @@ class Features(Protocol):
     def describe(self) -> dict[str, Any]:
         """For the model's header."""
 
-    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+    def collect(self, inputs: Inputs) -> tuple[NamedAttributes, NamedAttributes]:
         """The state and the edge attributes of a training set."""
 
     def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
         """The attributes that a model knows."""
 
 
-def collect_names(names: Iterable[str]) -> Collected:
+def collect_names(names: Iterable[str]) -> NamedAttributes:
     """The attributes of a single token that has these names."""
     vocabulary = Vocabulary()
-    return Collected.of(flatten.collect([[list(names)]], vocabulary), vocabulary)
+    return NamedAttributes.of(flatten.collect([[list(names)]], vocabulary), vocabulary)
 
 
 class ReadyFeatures:
@@ -83,10 +83,10 @@ class ReadyFeatures:
     def describe(self) -> dict[str, Any]:
         return {"kind": self.kind}
 
-    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+    def collect(self, inputs: Inputs) -> tuple[NamedAttributes, NamedAttributes]:
         vocabulary = Vocabulary()
         attributes = flatten.collect(self._as_objects(inputs), vocabulary)
-        return Collected.of(attributes, vocabulary), collect_names(["B"])
+        return NamedAttributes.of(attributes, vocabulary), collect_names(["B"])
 
     def look_up(self, inputs: Inputs, state: Table, edge: Table) -> Batch:
         attributes = flatten.look_up(self._as_objects(inputs), state)

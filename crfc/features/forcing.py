@@ -9,21 +9,25 @@ import numpy as np
 from _crfc.features import terms
 from _crfc.text.cells import Cells
 from crfc._arrays import Flags, offsets_of
-from crfc.corpus.tokens import Tokenised, tokenise
+from crfc.corpus.tokens import Tokenised
 from crfc.errors import Error
-from crfc.features.dictionary import Dictionary, TermLists, checked_lists, read_terms
+from crfc.features.dictionary import Dictionary
+from crfc.features.pipeline import TokenBatch, by_chain
+from crfc.features.term_lists import TermLists, read_lists
+from crfc.features.tokeniser import Tokeniser
 from crfc.spans import Spans, outermost
 
 LATIN = re.compile("[A-Za-zÀ-ÖØ-öø-ɏＡ-Ｚａ-ｚ]")
 
 
-def forced_dictionary(lists: TermLists, tokeniser: str) -> Dictionary:
+def forced_dictionary(lists: TermLists, tokeniser: Tokeniser, anchor: int) -> Dictionary:
     by_length: dict[str, list[str]] = {}
-    for name, source in checked_lists(lists).items():
-        found = read_terms(name, source)
-        for term, length in zip(found, np.diff(tokenise(found, tokeniser).offsets), strict=True):
+    for name, found in read_lists(lists).items():
+        # The user's own tokens may be cut more finely than the tokeniser's rules would cut them.
+        lengths = np.diff(Tokeniser(tokeniser.name).split(found).offsets)
+        for term, length in zip(found, lengths, strict=True):
             by_length.setdefault(f"{length} {name}", []).append(term)
-    return Dictionary.of_lists(by_length)
+    return Dictionary.of_lists({name: tuple(each) for name, each in by_length.items()}, anchor)
 
 
 def cuts_word(cells: Cells) -> Flags:
@@ -58,17 +62,16 @@ class Forcing:
             *(name for name, _ in self.patterns),
         }
 
-    def spans(
-        self,
-        type_names: tuple[str, ...],
-        cells: Cells,
-        texts: tuple[list[str], Tokenised] | None,
-        joiner: str,
-    ) -> Spans:
-        """Where matches overlap, the leftmost wins, and then the longest."""
-        found = [self._term_spans(type_names, cells, is_characters=not joiner)]
+    def spans(self, type_names: tuple[str, ...], tokens: TokenBatch, joiner: str) -> Spans:
+        """Where matches overlap, the leftmost wins, and then the longest.
+
+        A term stays within a chain, whereas a pattern says for itself whether it may hold a break.
+        """
+        cells = tokens.inputs
+        assert isinstance(cells, Cells)
+        found = [self._term_spans(type_names, by_chain(cells, tokens.cuts), not joiner)]
         if self.patterns:
-            found += self._pattern_spans(type_names, cells, texts, joiner)
+            found += self._pattern_spans(type_names, cells, tokens.tokenised, joiner)
         spans = Spans.joined(found)
         spans = spans.take(outermost(spans))
         return spans.take(np.argsort(spans.starts))
@@ -90,13 +93,13 @@ class Forcing:
         self,
         type_names: tuple[str, ...],
         cells: Cells,
-        texts: tuple[list[str], Tokenised] | None,
+        tokenised: Tokenised | None,
         joiner: str,
     ) -> list[Spans]:
         """A match that cuts a token takes all of it. Tokens are joined to be searched."""
         offsets = np.frombuffer(cells.offsets, np.int64)
-        if texts:
-            strings, starts, ends = texts[0], texts[1].starts, texts[1].ends
+        if tokenised:
+            strings, starts, ends = tokenised.texts.strings(0), tokenised.starts, tokenised.ends
         else:
             words, ids = cells.distinct(0)
             tokens, lengths = (
@@ -112,7 +115,7 @@ class Forcing:
             search = compiled(pattern).finditer
             for text, (first, last) in zip(strings, pairwise(offsets), strict=True):
                 if places_found := [match.span() for match in search(text) if match[0]]:
-                    left, right = np.transpose(places_found)
+                    left, right = np.hsplit(np.array(places_found).ravel("F"), 2)
                     spans = Spans(
                         first + np.searchsorted(ends[first:last], left, "right"),
                         first + np.searchsorted(starts[first:last], right),

@@ -13,8 +13,7 @@ from _crfc.hashing import key_of
 from _crfc.table import Table
 from _crfc.text.cells import pack_strings
 from crfc.corpus.text import utf8
-from crfc.features.regex import STRING as STRING  # template.py reads strings too
-from crfc.features.regex import compile_expression
+from crfc.features.regex import STRING, compile_expression
 
 CALL = re.compile(rf"\|\s*(?P<name>\w+)\s*(?:\(\s*(?P<argument>[0-9]{{1,9}}|{STRING})\s*\)\s*)?")
 TAKES_NUMBER = (Function.PREFIX, Function.SUFFIX)

@@ -3,7 +3,7 @@
 from _crfc.features import flatten
 from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
-from crfc.features.extraction import Collected, Inputs, ReadyFeatures
+from crfc.features.extraction import Inputs, NamedAttributes, ReadyFeatures
 
 
 class Observations(ReadyFeatures):
@@ -12,11 +12,11 @@ class Observations(ReadyFeatures):
     kind, constant_edges = "observations", False
     expectation = "this model takes tokens that are lists of names that start with u, b or *"
 
-    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+    def collect(self, inputs: Inputs) -> tuple[NamedAttributes, NamedAttributes]:
         sequences = list(self._as_objects(inputs))
         flatten.collect(sequences, Vocabulary())  # refuses what is not a list of tokens
 
-        def of_kind(letters: tuple[str, str], first: int) -> Collected:
+        def of_kind(letters: tuple[str, str], first: int) -> NamedAttributes:
             chosen = (
                 [
                     [name for name in token if t >= first and name[:1] in letters]
@@ -25,7 +25,7 @@ class Observations(ReadyFeatures):
                 for tokens in sequences
             )
             vocabulary = Vocabulary()
-            return Collected.of(flatten.collect(chosen, vocabulary), vocabulary)
+            return NamedAttributes.of(flatten.collect(chosen, vocabulary), vocabulary)
 
         return of_kind(("u", "*"), 0), of_kind(("b", "*"), 1)
 

@@ -1,8 +1,8 @@
 """Ready-made templates, each with the settings that suit it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
+from crfc.features.spec import SPAN_THRESHOLD, ModelSpec
 from crfc.features.template import Template
 
 WINDOW = [(-2,), (-1,), (0,), (1,), (2,)]
@@ -48,34 +48,45 @@ MORE_CONTEXT = [
 ]
 
 
-@dataclass(frozen=True)
-class Preset:
-    name: str
-    lines: list[str]  # for the first column
-    l1: float
-    l2: float
-    threshold: float  # for decoding by span probability
-    profiled: Sequence[str] = ()  # the lines whose attributes share weights by their profiles
-
-    def template(self, columns: int) -> Template:
-        lines = ["Ubias", *self.lines]
-        for column in range(1, columns):
-            lines += column_lines(f"column{column}", column, True)
-        return Template.parse("\n".join([*lines, "B"]), f"the preset {self.name}")
-
-
-PRESETS = {
-    preset.name: preset
-    for preset in (
-        # A repeated line counts twice, which eases its penalty.
-        Preset("character-ner", CHARACTERS + CORE, 0.1, 0.3, 0.3, CORE),
-        Preset("word-ner", WORDS, 0.05, 0.3, 0.3, WORD),
-        Preset("nested-character-ner", CHARACTERS + MORE_PAIRS, 0.05, 3, 0.22, WIDE_CORE),
-        Preset("nested-word-ner", WORDS + MORE_PHRASES, 0.1, 3, 0.3, WORD),
-        Preset("segmentation", CHARACTERS + MORE_PAIRS, 0.05, 0.3, 0),
-        Preset("pos", WORDS + MORE_CONTEXT, 0.07, 0.15, 0),
+def preset(
+    name: str,
+    lines: list[str],
+    l1: float,
+    l2: float,
+    threshold: float,
+    profiled: Sequence[str] = (),
+) -> ModelSpec:
+    return ModelSpec(
+        name=name,
+        lines=("Ubias", *lines),
+        l1=l1,
+        l2=l2,
+        pairs="auto",
+        bioes=True,
+        threshold=threshold,
+        hides_numbers=True,
+        mine=True,
+        profiled=tuple(profiled),
     )
-}
+
+
+PRESETS: frozendict[str, ModelSpec] = frozendict(
+    (spec.name or "", spec)
+    for spec in (
+        # A repeated line counts twice, which eases its penalty.
+        preset("character-ner", CHARACTERS + CORE, 0.1, 0.3, SPAN_THRESHOLD, CORE),
+        preset("word-ner", WORDS, 0.05, 0.3, SPAN_THRESHOLD, WORD),
+        preset("nested-character-ner", CHARACTERS + MORE_PAIRS, 0.05, 3, 0.22, WIDE_CORE),
+        preset("nested-word-ner", WORDS + MORE_PHRASES, 0.1, 3, SPAN_THRESHOLD, WORD),
+        preset("segmentation", CHARACTERS + MORE_PAIRS, 0.05, 0.3, 0),
+        preset("pos", WORDS + MORE_CONTEXT, 0.07, 0.15, 0),
+    )
+)
+
+
+def template_of(spec: ModelSpec, further_columns: Iterable[int]) -> Template:
+    further = [*column_lines(f"column{column}", column, True) for column in further_columns]
+    return Template.parse("\n".join([*spec.lines, *further, "B"]), f"the preset {spec.name}")
 
 
 def layer_lines(columns: int, layers: int, is_nested: bool, has_tokens: bool) -> list[str]:
@@ -90,7 +101,9 @@ def layer_lines(columns: int, layers: int, is_nested: bool, has_tokens: bool) ->
     return lines
 
 
-def choose_preset(tokeniser: str, has_entities: bool, has_outside: bool, is_nested: bool) -> Preset:
+def choose_preset(
+    tokeniser: str, has_entities: bool, has_outside: bool, is_nested: bool
+) -> ModelSpec:
     if is_nested:
         return PRESETS[f"nested-{'character' if tokeniser == 'characters' else 'word'}-ner"]
     if tokeniser != "characters":

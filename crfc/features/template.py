@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 from _crfc.features.functions import Function
 from crfc.errors import TemplateError
-from crfc.features.functions import CALL, STRING, Call, Source, parse_call
+from crfc.features.functions import CALL, Call, Source, parse_call
+from crfc.features.regex import STRING
 
 MAX_OFFSET = 100
 MAX_MACROS = 10_000
@@ -18,6 +19,7 @@ MACRO = re.compile(
 )
 # As a first line, each of these makes the rest mean exactly what it means to that tool.
 CRFPP, WAPITI = "#dialect crf++", "#dialect wapiti"
+PRESET = "#preset"  # a line with this and a name brings that preset's settings
 CRFPP_REACH = 8
 CRFPP_MACRO = re.compile(rf"%x\[-?0*[0-{CRFPP_REACH}]?,[0-9]*\]")
 
@@ -40,6 +42,7 @@ class Template:
     text: str  # the patterns, one a line, without comments but for a dialect
     state: list[Pattern]  # U lines: attributes of a label
     edge: list[Pattern]  # B lines: attributes of a transition
+    preset: str | None = None
 
     @classmethod
     def load(cls, template: str | os.PathLike[str]) -> Self:
@@ -77,7 +80,9 @@ class Template:
                 edge.append(pattern)
         if not lines:
             raise TemplateError(f"{source} has no templates; the simplest is U00:%x[0,0]")
-        return cls("".join([f"{dialect}\n", *lines] if dialect else lines), state, edge)
+        named = re.search(rf"^\s*{PRESET}[ \t]+(\S+)\s*$", "\n".join(all_lines), re.I | re.M)
+        text = "".join([f"{dialect}\n", *lines] if dialect else lines)
+        return cls(text, state, edge, named and named[1].lower())
 
     @property
     def macros(self) -> list[Macro]:

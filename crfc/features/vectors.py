@@ -15,8 +15,9 @@ from _crfc.scores.decoding import Batch
 from _crfc.table import Table
 from _crfc.text.cells import Cells
 from crfc._arrays import Floats, Ids, Offsets, offsets_of
+from crfc.corpus.inputs import is_matrix
 from crfc.errors import DataError
-from crfc.features.extraction import Collected, Features, Inputs, collect_names
+from crfc.features.extraction import Features, Inputs, NamedAttributes, collect_names
 
 MAX_DIMENSIONS = 1 << 24
 
@@ -30,14 +31,6 @@ class WithVectors:
 
     def __len__(self) -> int:
         return len(self.tokens)
-
-
-def is_matrix(sequence: object) -> bool:
-    """Whether a sequence is a NumPy array of numbers or a SciPy sparse matrix."""
-    return (
-        getattr(sequence, "ndim", 0) == 2
-        and getattr(sequence, "dtype", np.dtype("O")).kind in "fiub"
-    )
 
 
 def nonzeros(matrix: Any, dimensions: int, sequence: int) -> tuple[Offsets, Ids, Floats]:
@@ -91,7 +84,7 @@ class VectorFeatures:
         beside = self.beside.describe() if self.beside else None
         return {"kind": self.kind, "dimensions": self.dimensions, "beside": beside}
 
-    def collect(self, inputs: Inputs) -> tuple[Collected, Collected]:
+    def collect(self, inputs: Inputs) -> tuple[NamedAttributes, NamedAttributes]:
         tokens, vectors = self._split(inputs)
         own = self._vocabulary()._replace(attributes=vectors)
         if not self.beside:
@@ -111,7 +104,7 @@ class VectorFeatures:
         assert batch.state
         return Batch(batch.offsets, joined(batch.state, vectors, cached[1]), batch.edge)
 
-    def _vocabulary(self) -> Collected:
+    def _vocabulary(self) -> NamedAttributes:
         return collect_names(f"vector[{d}]" for d in range(self.dimensions))
 
     def _split(self, inputs: Inputs) -> tuple[list[Any], Attributes]:

@@ -10,12 +10,15 @@ from crfc._arrays import Floats
 from crfc.corpus.text import utf8
 from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import Features
+from crfc.features.pipeline import FeaturePipeline
 from crfc.features.template import Template
+from crfc.features.tokeniser import Tokeniser
 from crfc.importers.tokens import known_tokens, tokeniser_for
 from crfc.model.attributes import NO_ATTRIBUTES, KnownAttributes
 from crfc.model.layer import Layer
 from crfc.model.model import Model
 from crfc.model.rows import Layout, Rows
+from crfc.schemes import OUTSIDE, Tagset
 from crfc.storage.checks import check_weights
 
 
@@ -34,7 +37,11 @@ def assemble(
     """A model without constraints, as the other tools have none."""
     count, tokeniser = len(labels), None
     if isinstance(features, ColumnFeatures):
-        tokeniser = tokeniser_for(known_tokens(features.template, state.known))
+        name = tokeniser_for(known_tokens(features.template, state.known))
+        tagset = Tagset.parse(labels)
+        is_segmenter = name == "characters" and tagset and OUTSIDE not in tagset.roles
+        breaks = "space" if is_segmenter else "line"  # no column file has either inside a token
+        tokeniser = Tokeniser(name, breaks if features.needed == 1 else None)
         if edge and features.constant_edges:
             transitions, edge = constant_transitions(features.template, edge), None
     if transitions is None:
@@ -43,7 +50,7 @@ def assemble(
     edge = edge or WeightedAttributes(NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, count * count)))
     matrix, bias = transitions.reshape(count, count), np.zeros(count, np.float32)
     layer = Layer(labels, labels, None, 0.0, matrix, bias, state.rows, edge.rows)
-    return Model(features, state.known, edge.known, (layer,), None, tokeniser, None, None)
+    return Model(FeaturePipeline(features, tokeniser), state.known, edge.known, (layer,))
 
 
 def constant_transitions(template: Template, edge: WeightedAttributes) -> Floats:

@@ -9,11 +9,11 @@ from crfc._arrays import Array
 from crfc.errors import ModelError
 from crfc.features.extraction import ReadyFeatures
 from crfc.features.names import Names
+from crfc.features.stored import require
 from crfc.importers.assembly import WeightedAttributes, assemble
 from crfc.importers.names import checked_labels, is_utf8, known_attributes, raw, recoded
 from crfc.importers.rows import from_records
 from crfc.model.model import Model
-from crfc.storage.checks import require
 
 # magic, file size, type, version, (unused), labels, attributes, and the offsets of five chunks
 HEADER = struct.Struct("<4sI4s9I")

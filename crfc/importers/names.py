@@ -9,9 +9,10 @@ import numpy as np
 from _crfc.features.names import gather
 from crfc._arrays import Array
 from crfc.features.names import Names
+from crfc.features.stored import require
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import MAX_LABELS
-from crfc.storage.checks import distinct_table, require
+from crfc.storage.checks import distinct_table
 
 
 def is_utf8(encoding: str) -> bool:

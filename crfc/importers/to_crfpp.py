@@ -78,7 +78,8 @@ def obstacle(model: Model) -> str | None:
         f"its template reaches beyond {CRFPP_REACH} rows": any(
             abs(macro.row) > CRFPP_REACH for macro in macros
         ),
-        "it has dictionaries or forced entities": model.dictionary or model.forcing,
+        **{each.crfpp_obstacle: True for each in model.pipeline.sources if each.crfpp_obstacle},
+        "it has forced entities": model.forcing,
         "it tells apart more labels than it shows": layer.spellings != layer.labels,
         "it decodes by span probability; see crfc adjust --threshold 0": layer.threshold,
         "it has buckets, or was saved without names": any(

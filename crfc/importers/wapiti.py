@@ -12,6 +12,7 @@ from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import Features, ReadyFeatures
 from crfc.features.observations import Observations
+from crfc.features.stored import require
 from crfc.features.template import WAPITI, Template
 from crfc.importers.assembly import WeightedAttributes, assemble
 from crfc.importers.names import checked_labels, is_utf8, known_attributes, names_at, raw, recoded
@@ -19,7 +20,6 @@ from crfc.importers.rows import from_records
 from crfc.importers.tokens import known_tokens
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
-from crfc.storage.checks import require
 
 # Older files have neither the type nor the last field, which is 1 after training with --me.
 HEADER = re.compile(

@@ -1,29 +1,36 @@
-"""From users' sequences to their attributes."""
+"""From users' sequences to what a decoder takes."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from _crfc import InputError
 from _crfc.buffer import Buffer
-from _crfc.features import terms
 from _crfc.scores.decoding import Batch
 from _crfc.text.cells import Cells, pack_rows
-from crfc._arrays import Floats
-from crfc.corpus.tokens import Tokenised, tokenise
+from crfc._arrays import Floats, Ids, ranges
+from crfc.corpus.tokens import Tokenised
 from crfc.errors import located
-from crfc.features.columns import ColumnFeatures
+from crfc.features.pipeline import Sequences as Sequences
+from crfc.features.pipeline import TokenBatch
 from crfc.inference.chain import Chain
 from crfc.model.model import Model
-
-Sequences = Sequence[Any] | Cells
+from crfc.spans import Spans
 
 
 class Encoded(NamedTuple):
     batch: Batch
-    inputs: Sequences
-    tokenised: Tokenised | None  # if the sequences were raw text
-    scores: Floats | None  # -inf where forced entities rule a label out
+    tokens: TokenBatch
+    mask: tuple[Floats, Ids] | None  # for forced entities: rows of 0 and -inf, and each token's
     forced: Buffer | None  # those entities instead, if the layers are nested
+
+    @property
+    def inputs(self) -> Sequences:
+        return self.tokens.inputs
+
+    @property
+    def tokenised(self) -> Tokenised | None:
+        return self.tokens.tokenised
 
 
 class Encoder:
@@ -32,37 +39,27 @@ class Encoder:
     def __init__(self, model: Model, type_names: tuple[str, ...], first_layer: Chain) -> None:
         self.model, self.type_names, self._first_layer = model, type_names, first_layer
         self.joiner = "" if model.tokeniser == "characters" else " "
-        features, dictionary = model.features, model.dictionary
-        # The strings in a token's row, if tokens are rows.
-        self.needed = features.needed if isinstance(features, ColumnFeatures) else 0
-        self.takes_text = bool(model.tokeniser) and self.needed == 1
-        if dictionary:
-            new_ids = model.state.table.find(dictionary.vocabulary().keys)
-            self._marker = terms.Marker(dictionary.classes, new_ids)
+        self.needed, self.takes_text = model.pipeline.needed, model.pipeline.takes_text
+        self._tokens_of = model.pipeline.tokens_of
+        self._transform = model.pipeline.transformer(model.state.table, model.edge.table)
 
     def encode(self, sequences: Sequences, first: int | None = None) -> Encoded:
         """Find the attributes. With `first`, messages number the sequences from it."""
-        model, inputs, tokenised, scores, forced = self.model, sequences, None, None, None
+        mask = forced = None
         try:
-            if self.needed and type(inputs) is not Cells:
-                if self.takes_text and inputs and isinstance(inputs[0], str):
-                    tokenised = tokenise(inputs, model.tokeniser or "")
-                inputs = tokenised.cells if tokenised else pack_rows(inputs, self.needed, False)
-            batch = model.features.look_up(inputs, model.state.table, model.edge.table)
+            tokens = self._tokens_of(sequences)
+            batch = self._transform(tokens)
         except InputError as error:
-            raise located(error, first, model.features.expectation) from None
-        if model.dictionary and type(inputs) is Cells and batch.state:
-            state = self._marker.mark(batch.state, model.dictionary.find(inputs))
-            batch = Batch(batch.offsets, state, batch.edge)
-        if model.forcing and type(inputs) is Cells:
-            texts = tokenised and (list(sequences), tokenised)  # type: ignore[arg-type]
-            spans = model.forcing.spans(self.type_names, inputs, texts, self.joiner)
-            if model.is_nested:
+            raise located(error, first, self.model.features.expectation) from None
+        if forcing := self.model.forcing:
+            spans = forcing.spans(self.type_names, tokens, self.joiner)
+            batch = uncut_within(spans, batch) if batch.gaps is not None else batch
+            if self.model.is_nested:
                 forced = spans.records()
             elif len(spans.starts):
-                scores = self._first_layer.pins(spans, batch)
-                batch.add_scores(scores.shape[1], scores.ravel())
-        return tuple.__new__(Encoded, (batch, inputs, tokenised, scores, forced))  # saves a frame
+                mask = scores, rows = self._first_layer.constraint_mask(spans, batch)
+                batch.add_scores(scores.shape[1], scores.ravel(), None, rows)
+        return tuple.__new__(Encoded, (batch, tokens, mask, forced))  # saves a frame
 
     def tokens(self, encoded: Encoded) -> Cells | None:
         """In the first column. Tokens that are features or vectors have no text."""
@@ -71,3 +68,12 @@ class Encoder:
         if type(inputs := encoded.inputs) is Cells:
             return inputs
         return pack_rows([getattr(each, "tokens", each) for each in inputs], 1, False)
+
+
+def uncut_within(spans: Spans, batch: Batch) -> Batch:
+    """A forced entity may hold a line break, since its pattern asks for one."""
+    chains, gaps = np.frombuffer(batch.chains, np.int64), np.frombuffer(batch.gaps or b"", bool)
+    held = ranges(spans.starts, spans.ends - spans.starts)
+    kept = np.flatnonzero(~np.isin(chains, np.setdiff1d(held, spans.starts)))
+    gaps = (gaps & ~np.isin(chains[:-1], held))[kept[:-1]]
+    return Batch(batch.offsets, batch.state, batch.edge, Buffer.of(chains[kept]), Buffer.of(gaps))

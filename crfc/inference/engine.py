@@ -15,7 +15,6 @@ from crfc.inference.chain import Chain
 from crfc.inference.encoding import Encoded, Encoder, Sequences
 from crfc.inference.stack import NestedStack, Stack
 from crfc.model.model import Model
-from crfc.schemes import Tagset
 from crfc.spans import Entity
 
 # What a position may be: a label, any of several, or anything.
@@ -27,23 +26,18 @@ class Inference(Encoder):
     """Decodes what it has encoded. `labels` and `type_names` are the user's, of all layers."""
 
     def __init__(self, model: Model) -> None:
-        # Once it has freed a block of this size, glibc keeps the memory of one part for the next.
-        np.empty(4_000_000, np.uint8)
         first = model.layers[0]
         spelt = {label for layer in model.layers for label in layer.spellings}
         is_plain = first.spellings == first.labels and len(spelt) == len(first.labels)
         self.labels = first.labels if is_plain else tuple(sorted(spelt))
         self._numbers = {label: number for number, label in enumerate(self.labels)}
-        tagsets = [Tagset.parse(layer.labels) for layer in model.layers]
-        type_names = tuple(sorted({n for each in tagsets if each for n in each.type_names}))
-        self.layers = [
-            Chain(layer, tagset, self.labels, type_names)
-            for layer, tagset in zip(model.layers, tagsets, strict=True)
-        ]
-        super().__init__(model, type_names, self.layers[0])
-        self._is_plain = not (
-            model.dictionary or model.forcing or model.stacking or first.threshold
+        type_names = tuple(
+            sorted({*each.tagset.type_names for each in model.layers if each.tagset})
         )
+        self.layers = [Chain(layer, self.labels, type_names) for layer in model.layers]
+        super().__init__(model, type_names, self.layers[0])
+        self._is_viterbi = not (model.forcing or model.stacking or first.threshold)
+        self._look_up = model.pipeline.shortcut(model.state.table, model.edge.table)
         self._stack = (
             NestedStack(model, self.layers, type_names)
             if model.is_nested
@@ -64,18 +58,18 @@ class Inference(Encoder):
         if self.layer(layer) is self.layers[0]:
             return encoded
         batch = self._stack.batch(encoded, self._stack.paths(encoded, layer))
-        return encoded._replace(batch=batch, scores=None)
+        return encoded._replace(batch=batch, mask=None)
 
     def path(self, encoded: Encoded, layer: int = 0) -> Buffer:
         """Each token's label, as an int32 that numbers the layer's spellings."""
         return self._stack.paths(encoded, layer + 1)[-1]
 
     def tag(self, layer: int, sequences: Sequence[Any]) -> list[list[str]]:
-        if self._is_plain and layer == 0 and sequences and type(sequences[0]) is list:
+        if self._is_viterbi and layer == 0 and sequences and type(sequences[0]) is list:
             # `encode` and `path` would do no more, in a fifth more of a short sequence's time.
             chain, model = self.layers[0], self.model
             try:
-                batch = model.features.look_up(sequences, model.state.table, model.edge.table)
+                batch = self._look_up(sequences)
             except InputError as error:
                 raise located(error, None, model.features.expectation) from None
             return name_paths(chain.decoder.viterbi(batch), batch, chain.spellings)
@@ -105,10 +99,15 @@ class Inference(Encoder):
 
     def entities(self, sequences: Sequences) -> list[list[Entity]]:
         encoded = self.encode(sequences)
-        batch, tokenised, spans = encoded.batch, encoded.tokenised, self.spans(encoded)
+        batch, tokenised, spans = encoded.batch, encoded.tokens.tokenised, self.spans(encoded)
         texts = sequences if tokenised else self.tokens(encoded)
         places, joiner = tokenised and tokenised.places, self.joiner.encode()
         return name_spans(spans, batch, self.type_names, texts, places, joiner, Entity)
+
+    def count_unknown(self, encoded: Encoded) -> tuple[int, int]:
+        """How many of the tokens' attributes the model lacks, and how many there are in all."""
+        model = self.model
+        return model.pipeline.count_unknown(encoded.tokens, model.state.table, model.edge.table)
 
     def number(self, label: object) -> int:
         """The index of one of the user's labels in `labels`."""
@@ -132,5 +131,7 @@ class Inference(Encoder):
                 mask[position] = -np.inf
                 mask[position, [self.number(label) for label in (choice if many else [choice])]] = 0
         outer = self.layers[layer].outer
-        scores = mask.take(outer, axis=1) + (0 if encoded.scores is None else encoded.scores)
+        scores = mask.take(outer, axis=1) + (
+            0 if encoded.mask is None else encoded.mask[0][encoded.mask[1]]
+        )
         encoded.batch.add_scores(len(outer), scores.ravel())

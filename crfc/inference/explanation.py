@@ -73,7 +73,7 @@ def explain(inference: Inference, sequence: Any, layer: int) -> list[Decision]:
     }
     decisions = list(by_source[layer])
     if layer and model.is_nested and chain.tagset:
-        found = chain.tagset.spans(path, np.array([0, len(path)]))
+        found = chain.tagset.spans(path, np.frombuffer(encoded.batch.chains, np.int64))
         best = dict.fromkeys(zip(*(column.tolist() for column in found), strict=True), -1.0)
         for source, theirs in by_source.items():
             proposed = np.frombuffer(inference.layers[source].candidates(batches[source]), SPAN)
@@ -93,18 +93,18 @@ def decisions_of(
         matrices = [("B", layer.transitions), *fired(batch.edge, t, model.edge, layer.edge)]
         return [(name, matrix.reshape(count, count)) for name, matrix in matrices if matrix.any()]
 
-    decisions = []
+    decisions, firsts = [], {*np.frombuffer(batch.chains, np.int64).tolist()}
     for t, state in enumerate(path):
         rival = int(np.argmax(np.where(np.arange(count) == state, -1, marginals[t])))
         scores = fired(batch.state, t, model.state, layer.state)
         scores += [("bias", layer.bias)] if layer.bias[[state, rival]].any() else []
-        if t > 0:
+        if t not in firsts:
             before = path[t - 1]
             scores += [
                 (f"{name} after {layer.labels[before]}", m[before])
                 for name, m in transitions_into(t)
             ]
-        if t + 1 < len(path):
+        if t + 1 not in firsts:
             after = path[t + 1]
             scores += [
                 (f"{name} before {layer.labels[after]}", m[:, after])

@@ -29,10 +29,12 @@ class Stack:
         if not (earlier and model.stacking):
             return first
         context = model.stacking.context
-        rows = context.rows(encoded.inputs, first.offsets, self._labels, earlier)
+        rows = context.rows(encoded.tokens.seen, first.chains, self._labels, earlier)
         added = context.features[len(earlier)].look_up(rows, model.state.table, model.edge.table)
         assert first.state and added.state
-        return Batch(first.offsets, join(first.state, added.state), first.edge)
+        return Batch(
+            first.offsets, join(first.state, added.state), first.edge, first.chains, first.gaps
+        )
 
     def paths(self, encoded: Encoded, count: int) -> list[Buffer]:
         """Of the first `count` layers."""

@@ -7,9 +7,9 @@ from numbers import Real
 import numpy as np
 
 from crfc.errors import DataError, Error
-from crfc.features.columns import ColumnFeatures
-from crfc.features.dictionary import Dictionary, TermLists, mined_name
+from crfc.features.dictionary import Dictionary, mined_name
 from crfc.features.forcing import Forcing, compiled, forced_dictionary
+from crfc.features.term_lists import TermLists, read_lists
 from crfc.model.layer import MAX_LABELS, Layer
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows
@@ -50,26 +50,36 @@ def with_threshold(model: Model, threshold: float) -> Model:
 
 def with_terms(model: Model, lists: TermLists) -> Model:
     """A list is named after a dictionary of the model, or after a mined entity type."""
-    added, known = Dictionary.of_lists(lists), model.dictionary.names if model.dictionary else ()
-    names = tuple(name if name in known else mined_name(name) for name in added.names)
-    for given, name in zip(added.names, names, strict=True):
-        if name not in known:
+    old = model.dictionary or Dictionary.empty(0)
+    added = Dictionary.of_lists(read_lists(lists), old.anchor or model.pipeline.anchor)
+    is_new, old_keys = np.ones(len(added.classes), bool), old.term_keys()
+    names = list(added.names)
+    for number, name in enumerate(added.names):
+        if name in old.names:
+            continue
+        if mined_name(name) not in old.names:
             raise Error(
-                f"the model has learnt no dictionary {given!r}, so its terms would have no "
+                f"the model has learnt no dictionary {name!r}, so its terms would have no "
                 "effect; train with it, or force its terms"
             )
-    assert model.dictionary
-    return replace(model, dictionary=model.dictionary.merged(replace(added, names=names)))
+        # Training has measured how far to trust a term that it mined, and that grade stays.
+        names[number], unreliable = mined_name(name), old.names.index(mined_name(name, False))
+        is_graded = np.isin(added.term_keys(), old_keys[old.classes == unreliable])
+        is_new &= ~(is_graded & (added.classes == number))
+    return model.with_dictionary(old.merged(replace(added, names=tuple(names)), is_new))
 
 
 def with_forcing(model: Model, lists: TermLists | None, patterns: Mapping[str, str]) -> Model:
-    features, first = model.features, model.layers[0]
-    if not (isinstance(features, ColumnFeatures) and model.tokeniser and first.scheme):
+    pipeline = model.pipeline
+    if not (pipeline.needed and pipeline.tokeniser and model.layers[0].scheme):
         raise unfit("force", model, "a model of text or tokens whose first layer finds entities")
-    old = model.forcing or Forcing(Dictionary.empty(), ())
+    old = model.forcing or Forcing(Dictionary.empty(pipeline.anchor), ())
+    anchor = old.dictionary.anchor or pipeline.anchor
     added = tuple((name, compiled(pattern).pattern) for name, pattern in patterns.items())
     forcing = Forcing(
-        old.dictionary.merged(forced_dictionary(lists, model.tokeniser) if lists else None),
+        old.dictionary.merged(
+            forced_dictionary(lists, pipeline.tokeniser, anchor) if lists else None
+        ),
         old.patterns + added,
     )
     alike = len(model.layers) if model.is_nested else 1
@@ -78,7 +88,7 @@ def with_forcing(model: Model, lists: TermLists | None, patterns: Mapping[str, s
 
 
 def unfit(option: str, model: Model, need: str) -> Error:
-    if not model.layers[0].scheme and Tagset.parse(model.layers[0].labels):
+    if not model.layers[0].scheme and model.layers[0].tagset:
         need = (
             "a tag scheme's constraints, which this model lacks, as imported ones do; train it "
             "once more, with it as init"
@@ -94,7 +104,7 @@ def with_types(layer: Layer, type_names: set[str]) -> Layer:
         return layer
     if (
         len(labels) > MAX_LABELS
-        or not (parsed := Tagset.parse(labels))
+        or not (parsed := Tagset.parse(labels, layer.scheme))
         or not type_names <= set(parsed.type_names)
     ):
         raise Error(f"the model's labels cannot spell entities of the types {sorted(type_names)}")

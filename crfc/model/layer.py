@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,15 +29,20 @@ class Layer:
     state: Rows
     edge: Rows
 
+    @cached_property
+    def tagset(self) -> Tagset | None:
+        return Tagset.parse(self.labels, self.scheme)
+
     @property
     def decodes_spans(self) -> bool:
         """Whether any set of entities has one labelling, so that a threshold can apply."""
-        tagset = Tagset.parse(self.labels)
+        tagset = self.tagset
         return bool(self.scheme and tagset and np.count_nonzero(tagset.roles == OUTSIDE) == 1)
 
     def spellings_with(self, type_names: Iterable[str]) -> dict[str, str]:
         """Each label's spelling, with the labels added that entities of these types may need."""
-        tagset, users = Tagset.parse(self.labels), Tagset.parse(self.spellings)
+        tagset = self.tagset
+        users = tagset and tagset.spelt_as(self.spellings)
         if not (tagset and users and self.scheme):
             raise Error("the model's labels follow no tag scheme, such as BIO")
         # The user's scheme shows in how the labels are spelt. Where it does not, assume BIO.
@@ -50,17 +56,21 @@ class Layer:
         } | dict(zip(self.labels, self.spellings, strict=True))
 
     def decoder(self) -> Decoder:
+        gap = None  # a line break is outside every entity, if the labels can say so
+        if self.tagset and (is_outside := self.tagset.roles == OUTSIDE).any():
+            gap = np.where(is_outside, 0, -np.inf).astype(np.float32)
         return make_decoder(
             self.transitions,
             self.bias,
             constraints_of(self.labels, self.scheme),
             self.state.view(),
             self.edge.view(),
+            gap,
         )
 
 
 def constraints_of(labels: tuple[str, ...], scheme: str | None) -> Constraints | None:
-    tagset = Tagset.parse(labels) if scheme else None
+    tagset = Tagset.parse(labels, scheme) if scheme else None
     return tagset.constraints(scheme) if tagset and scheme else None
 
 
@@ -70,9 +80,10 @@ def make_decoder(
     constraints: Constraints | None,
     state: Weights,
     edge: Weights,
+    gap: Floats | None = None,
 ) -> Decoder:
     start = end = np.zeros(len(transitions), np.float32)
     if constraints:
         forbid, start, end = (np.where(ok, 0, -np.inf).astype(np.float32) for ok in constraints)
         transitions = transitions + forbid
-    return Decoder(transitions, start, end, bias, state, edge)
+    return Decoder(transitions, start, end, bias, state, edge, gap)

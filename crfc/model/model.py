@@ -13,9 +13,10 @@ from crfc.features.context import Context
 from crfc.features.dictionary import Dictionary
 from crfc.features.extraction import Features, collect_names
 from crfc.features.forcing import Forcing
+from crfc.features.pipeline import FeaturePipeline
+from crfc.features.sources.terms import TermMatches
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import Layer
-from crfc.schemes import Tagset
 from crfc.spans import WORD
 
 MAX_LAYERS = 16
@@ -41,18 +42,33 @@ class Stacking(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    features: Features
+    pipeline: FeaturePipeline
     state: KnownAttributes
     edge: KnownAttributes
     layers: tuple[Layer, ...]
-    label_fields: str | None  # where its training file had the labels, if not last: "XPOS", "1,2"
-    tokeniser: str | None  # that gives tokens like its own; None if those are features
-    preset: str | None
-    dictionary: Dictionary | None
+    label_fields: str | None = None  # where its data had the labels, if not last: "XPOS", "1,2"
+    preset: str | None = None
     forcing: Forcing | None = None
     history: Curve = ()
     stacking: Stacking | None = None  # if there are several layers
     is_packed: bool = False  # whether its file leaves out what loading can rebuild
+
+    @property
+    def features(self) -> Features:
+        return self.pipeline.features
+
+    @property
+    def tokeniser(self) -> str | None:
+        """Its name."""
+        return self.pipeline.tokeniser.name if self.pipeline.tokeniser else None
+
+    @property
+    def dictionary(self) -> Dictionary | None:
+        source = self.pipeline.source(TermMatches)
+        return source.dictionary if source else None
+
+    def with_dictionary(self, dictionary: Dictionary) -> Self:
+        return replace(self, pipeline=self.pipeline.with_source(TermMatches(dictionary)))
 
     @property
     def is_nested(self) -> bool:
@@ -61,7 +77,7 @@ class Model:
     @property
     def task(self) -> str | None:
         """What word/TAG text means to this model."""
-        tagset = Tagset.parse(self.layers[0].labels)
+        tagset = self.layers[0].tagset
         return "segment" if tagset and tagset.type_names in (("",), (WORD,)) else None
 
     def alone(self, layer: int) -> Self:

@@ -1,23 +1,18 @@
 """What a model's arrays must satisfy before a kernel sees them."""
 
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from _crfc.scores.weights import SLACK
 from _crfc.table import SLOT, Table
 from crfc._arrays import Array, offsets_of
-from crfc.errors import ModelError
 from crfc.features.names import Names
+from crfc.features.stored import require
 from crfc.model.quantised import QuantisedRows, cell_type, column_mask
 from crfc.model.rows import MAX_WEIGHT, Layout, Rows
 
 NARROW = ("|u1", "<u2", "<u4")
-
-
-def require(condition: Any, what: str) -> None:
-    if not condition:
-        raise ModelError(f"the model is malformed: {what}")
 
 
 def check_weights(weights: Array, name: str) -> None:
@@ -32,11 +27,24 @@ def distinct_table(keys: Array, buckets: int = 0) -> Table:
     return table
 
 
+def member(*names: str) -> str:
+    return ".".join(filter(None, names))
+
+
 class CheckedArrays:
     """The arrays of a container, each checked, and unpacked if need be, as it is taken."""
 
     def __init__(self, arrays: dict[str, Array], is_packed: bool) -> None:
         self.arrays, self.is_packed = arrays, is_packed
+
+    def within(self, part: str) -> Self:
+        """The arrays named PART.NAME, by NAME."""
+        own = {
+            n.removeprefix(f"{part}."): a
+            for n, a in self.arrays.items()
+            if n.startswith(f"{part}.")
+        }
+        return type(self)(own, self.is_packed)
 
     def __contains__(self, name: str) -> bool:
         return name in self.arrays
@@ -51,13 +59,13 @@ class CheckedArrays:
         if self.is_packed and names and f"{part}.keys" not in self:
             return distinct_table(names.keys(), buckets)
         if self.is_packed:
-            keys = self.array(f"{part}.keys", "<u8")
-            require(keys.max(initial=0) < 2**61, f"{part}.keys is out of range")
+            keys = self.array(member(part, "keys"), "<u8")
+            require(keys.max(initial=0) < 2**61, "a key is out of range")
             return distinct_table(keys, buckets)
-        slots = self.array(f"{part}.slots", "|u1")
+        slots = self.array(member(part, "slots"), "|u1")
         ids = slots.view(SLOT)["id"].copy()
         size = int(np.count_nonzero(ids >= 0))
-        require(ids.min() == -1 and ids.max() < size, f"{part}.slots is full or out of range")
+        require(ids.min() == -1 and ids.max() < size, "a table is full or out of range")
         return Table(slots, size, buckets)
 
     def rows(self, name: str, count: int, width: int) -> Rows:

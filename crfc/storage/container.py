@@ -13,7 +13,7 @@ from crfc.errors import ModelError
 from crfc.storage.checks import check_weights
 
 MAGIC = b"\x89crfc\r\n\x1a"
-VERSION = 1
+VERSION = 2
 PREFIX = struct.Struct("<8sIIQQ")  # magic, version, header bytes, file bytes, checksum of the rest
 ALIGNMENT = 64
 MAX_HEADER = 1 << 26
@@ -21,7 +21,9 @@ CACHED = 1 << 17  # weights, which are still in the cache for their check after 
 DTYPES = ("|u1", "<i2", "<u2", "<i4", "<u4", "<i8", "<u8", "<f4")
 
 
-def serialise(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[bytes | memoryview]:
+def serialise(
+    header: Mapping[str, Any], arrays: Mapping[str, Array], version: int
+) -> list[bytes | memoryview]:
     """The file's bytes in pieces, without copying the arrays."""
     listing = [[name, array.dtype.str, array.size] for name, array in arrays.items()]
     text = json.dumps({**header, "arrays": listing}, separators=(",", ":")).encode()
@@ -35,11 +37,11 @@ def serialise(header: Mapping[str, Any], arrays: Mapping[str, Array]) -> list[by
     checksum = xxhash.xxh3_64()
     for piece in pieces:
         checksum.update(piece)
-    return [PREFIX.pack(MAGIC, VERSION, len(text), size, checksum.intdigest()), *pieces]
+    return [PREFIX.pack(MAGIC, version, len(text), size, checksum.intdigest()), *pieces]
 
 
-def check_prefix(prefix: bytes, actual_size: int) -> tuple[int, int]:
-    """Return the size of the header and the checksum."""
+def check_prefix(prefix: bytes, actual_size: int) -> tuple[int, int, int]:
+    """Return the version, the size of the header and the checksum."""
     if not prefix or not MAGIC.startswith(prefix[: len(MAGIC)]):
         foreign = "this is not a crfc model, nor one of CRF++, CRFsuite or Wapiti"
         raise ModelError(foreign if prefix else "the file is empty")
@@ -55,15 +57,15 @@ def check_prefix(prefix: bytes, actual_size: int) -> tuple[int, int]:
         raise ModelError(f"the model is truncated: it has {actual_size:,} of {size:,} bytes")
     if actual_size > size or version == 0 or header_size > MAX_HEADER:
         raise ModelError("the model is damaged: its first bytes do not describe the file")
-    return header_size, checksum
+    return version, header_size, checksum
 
 
-def parse(data: Array) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The header, and views of the arrays. A malformed header raises ValueError or the like.
+def parse(data: Array) -> tuple[dict[str, Any], dict[str, Array], int]:
+    """The header, views of the arrays, and the version. A bad header raises ValueError, say.
 
     All floats are weights, and are checked here, in one sweep with the checksum.
     """
-    header_size, checksum = check_prefix(data[: PREFIX.size].tobytes(), len(data))
+    version, header_size, checksum = check_prefix(data[: PREFIX.size].tobytes(), len(data))
     digest, hashed, at, arrays = xxhash.xxh3_64(), PREFIX.size, PREFIX.size + header_size, {}
     try:
         header = json.loads(data[PREFIX.size : at].tobytes())
@@ -84,4 +86,4 @@ def parse(data: Array) -> tuple[dict[str, Any], dict[str, Array]]:
             raise ModelError("the model is damaged: its checksum does not match") from None
     if at != len(data):
         raise ValueError("the arrays do not fill the file")
-    return header, arrays
+    return header, arrays, version

@@ -1,14 +1,12 @@
 """A container to a Model. Nothing reaches a kernel unless it passes the checks here."""
 
 import re
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from _crfc.entities.spans import OVERLAPS
 from crfc._arrays import Array
-from crfc.corpus.tokens import TOKENISERS
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.context import Context
@@ -16,27 +14,35 @@ from crfc.features.dictionary import Dictionary
 from crfc.features.extraction import Features, ReadyFeatures
 from crfc.features.forcing import Forcing
 from crfc.features.observations import Observations
+from crfc.features.pipeline import FeaturePipeline
+from crfc.features.sources import ATTRIBUTE_SOURCES, COLUMN_SOURCES
+from crfc.features.sources.base import FeatureSource
+from crfc.features.stored import are_strings, require
 from crfc.features.template import Template
+from crfc.features.tokeniser import Tokeniser
 from crfc.features.vectors import VectorFeatures
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import MAX_LABELS, Layer
 from crfc.model.model import MAX_LAYERS, Model, Stacking
 from crfc.schemes import SCHEMES, Tagset
-from crfc.storage import container
-from crfc.storage.checks import CheckedArrays, require
+from crfc.storage import container, version1
+from crfc.storage.checks import CheckedArrays
 
 
 def read(data: memoryview) -> Model:
     try:
-        return Reader(*container.parse(np.frombuffer(data, np.uint8))).model()
+        header, arrays, version = container.parse(np.frombuffer(data, np.uint8))
+        return Reader(version1.upgraded(header) if version == 1 else header, arrays).model()
     except ModelError:
         raise
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise ModelError(f"the model is malformed: {error!r}") from None
 
 
-def are_strings(items: Iterable[object]) -> bool:
-    return all(isinstance(item, str) for item in items)
+def rows_of(features: Features) -> ColumnFeatures:
+    """Sources of features, and forced entities, need tokens that are rows of strings."""
+    require(isinstance(features, ColumnFeatures) and features.needed, "it has terms but no tokens")
+    return cast(ColumnFeatures, features)
 
 
 class Reader:
@@ -52,14 +58,12 @@ class Reader:
         ]
         features = self.features(header["input"])
         return Model(
-            features,
+            self.pipeline(features),
             state,
             edge,
             tuple(layers),
             self.text("label_fields"),
-            self.tokeniser(features),
             self.text("preset"),
-            self.dictionary("terms", features),
             self.forcing(features, layers[0]),
             tuple((float(a), None if b is None else float(b)) for a, b in header["history"]),
             self.stacking(features, layers) if len(layers) > 1 else None,
@@ -71,21 +75,37 @@ class Reader:
         require(text is None or isinstance(text, str), f"{field} is unreadable")
         return text
 
-    def tokeniser(self, features: Features) -> str | None:
-        require((name := self.text("tokeniser")) in (None, *TOKENISERS), "its tokeniser is unknown")
+    def pipeline(self, features: Features) -> FeaturePipeline:
         tokens = features.beside if isinstance(features, VectorFeatures) else features
-        return name if isinstance(tokens, ColumnFeatures) else None
+        tokeniser = None
+        if isinstance(tokens, ColumnFeatures) and (entry := self.header["tokeniser"]) is not None:
+            tokeniser = Tokeniser.load(entry, self.arrays.within("tokeniser"))
+        entries = {entry["kind"]: entry for entry in self.header["sources"]}
+
+        def loaded[Source: FeatureSource](kinds: tuple[type[Source], ...]) -> tuple[Source, ...]:
+            return tuple(
+                kind.load(entries.pop(kind.kind), self.arrays.within(kind.kind), rows_of(features))
+                for kind in kinds
+                if kind.kind in entries
+            )
+
+        sources = loaded(COLUMN_SOURCES), loaded(ATTRIBUTE_SOURCES)
+        for kind in entries:
+            raise ModelError(f"the model has features of a new kind, {kind!r:.40}; upgrade crfc")
+        return FeaturePipeline(features, tokeniser, *sources)
 
     def forcing(self, features: Features, layer: Layer) -> Forcing | None:
-        if not (forced := self.dictionary("forced", features)):
+        if self.header["forced"] is None:
             return None
+        rows_of(features)
+        forced = Dictionary.load(self.header["forced"], self.arrays.within("forced"))
         patterns = tuple((name, pattern) for name, pattern in self.header["patterns"])
         require(
             all(re.match("[0-9]{1,3} ", name) for name in forced.names),
             "its forced lists are unreadable",
         )
         require(are_strings(sum(patterns, ())), "its patterns are unreadable")
-        forcing, tagset = Forcing(forced, patterns), Tagset.parse(layer.labels)
+        forcing, tagset = Forcing(forced, patterns), layer.tagset
         require(tagset and forcing.type_names <= {*tagset.type_names}, "it forces unknown types")
         return forcing
 
@@ -95,7 +115,7 @@ class Reader:
             isinstance(lines, str) and first in (None, "outer", "inner"), "its stack is unreadable"
         )
         overlaps = tuple((a, overlap, b) for a, overlap, b in listed)
-        tagset = Tagset.parse(layers[0].labels)
+        tagset = layers[0].tagset
         types = {*tagset.type_names} if tagset else set()
         require(
             all({a, b} <= types and overlap in OVERLAPS for a, overlap, b in overlaps),
@@ -106,22 +126,6 @@ class Reader:
             "its nested layers need the same entity labels",
         )
         return Stacking(Context(lines, features, len(layers)), first, overlaps)
-
-    def dictionary(self, part: str, features: Features) -> Dictionary | None:
-        if part not in self.header["dictionaries"]:
-            return None
-        has_tokens = isinstance(features, ColumnFeatures) and features.needed
-        require(has_tokens, "it has terms but no tokens")
-        names, table = tuple(self.header["dictionaries"][part]), self.arrays.table(part)
-        classes = self.arrays.classes(f"{part}.classes", len(names))
-        offsets = self.arrays.offsets(f"{part}.offsets", len(classes), "<i8")
-        require(len(offsets) == table.size + 1, f"{part} is out of range")
-        require(are_strings(names) and len({*names}) == len(names), f"{part} has unreadable names")
-        counts = (
-            self.arrays.array(f"{part}.counts", "|u1") if f"{part}.counts" in self.arrays else None
-        )
-        require(counts is None or len(counts) == table.size, f"{part}.counts has the wrong size")
-        return Dictionary(names, table, offsets, classes, counts)
 
     def features(self, entry: dict[str, Any]) -> Features:
         if entry["kind"] == "features":
@@ -154,9 +158,10 @@ class Reader:
             and 0 < len(set(labels)) == count <= MAX_LABELS,
             f"it needs 1 to {MAX_LABELS} distinct labels",
         )
-        tagset = Tagset.parse(labels)
+        require(scheme is None or scheme in SCHEMES, "its tag scheme is unknown")
+        tagset = Tagset.parse(labels, scheme)
         require(
-            scheme is None or (scheme in SCHEMES and tagset and tagset.can_fill(scheme)),
+            scheme is None or (tagset and tagset.can_fill(scheme)),
             "its tag scheme does not fit its labels",
         )
         layer = Layer(

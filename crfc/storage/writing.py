@@ -11,20 +11,25 @@ from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows
 from crfc.model.rows import Rows
-from crfc.storage import container
+from crfc.storage import container, version1
+from crfc.storage.checks import member
 
 LAYER_FIELDS = ("labels", "spellings", "scheme", "threshold")
 
 
 def serialise(model: Model) -> list[bytes | memoryview]:
+    pipeline, forcing = model.pipeline, model.forcing
+    parts = {source.kind: source.store() for source in pipeline.sources}
+    parts |= {"forced": forcing.dictionary.store()} if forcing else {}
+    parts |= {"tokeniser": pipeline.tokeniser.store()} if pipeline.tokeniser else {}
     header: dict[str, Any] = {
         "input": model.features.describe(),
         "label_fields": model.label_fields,
-        "tokeniser": model.tokeniser,
         "preset": model.preset,
-        "patterns": model.forcing and model.forcing.patterns,
+        **{name: parts[name].header if name in parts else None for name in ("tokeniser", "forced")},
+        "sources": [{"kind": each.kind, **parts[each.kind].header} for each in pipeline.sources],
+        "patterns": forcing and forcing.patterns,
         "history": model.history,
-        "dictionaries": {},
         "buckets": {"state": model.state.table.buckets, "edge": model.edge.table.buckets},
         "layers": [],
     }
@@ -39,13 +44,12 @@ def serialise(model: Model) -> list[bytes | memoryview]:
             text = known.names.text
             bounds = known.names.bounds.astype("<u4" if len(text) < 2**32 else "<i8", copy=False)
             arrays |= {f"{part}.name_bounds": bounds, f"{part}.names": text}
-    forced = model.forcing.dictionary if model.forcing else None
-    for part, dictionary in (("terms", model.dictionary), ("forced", forced)):
-        if dictionary:
-            header["dictionaries"][part] = dictionary.names
-            arrays |= table_arrays(part, dictionary.table, model.is_packed)
-            arrays |= {f"{part}.offsets": dictionary.offsets, f"{part}.classes": dictionary.classes}
-            arrays |= {} if dictionary.counts is None else {f"{part}.counts": dictionary.counts}
+    for part, stored in parts.items():
+        for name, value in stored.arrays.items():
+            if isinstance(value, Table):
+                arrays |= table_arrays(member(part, name), value, model.is_packed)
+            elif value is not None:
+                arrays[member(part, name)] = value
     for number, layer in enumerate(model.layers):
         header["layers"].append({name: getattr(layer, name) for name in LAYER_FIELDS})
         arrays[f"{number}.transitions"] = layer.transitions
@@ -55,7 +59,9 @@ def serialise(model: Model) -> list[bytes | memoryview]:
     if model.is_packed:
         header["packed"] = True
         arrays = {name: narrowed(name, array) for name, array in arrays.items()}
-    return container.serialise(header, arrays)
+    if old := version1.downgraded(header):
+        return container.serialise(old, arrays, 1)
+    return container.serialise(header, arrays, container.VERSION)
 
 
 def has_keys_in_names(known: KnownAttributes) -> bool:

@@ -115,7 +115,7 @@ def with_context(data: Dataset, context: Context, earlier: Sequence[Labelling]) 
     """A partly known label shows as "?"."""
     names = pack_strings(*(("?", *labels.names) for labels in earlier))
     paths = [Buffer.of(np.maximum(labels.ids + 1, 0)) for labels in earlier]
-    rows = context.rows(data.recipe.inputs, Buffer.of(data.gold.offsets), names, paths)
+    rows = context.rows(data.recipe.seen, Buffer.of(data.gold.offsets), names, paths)
     added, _ = context.features[len(earlier)].collect(rows)
     state, new_ids = data.state.including(added)
     attributes = join(data.state.attributes, added.attributes, new_ids)

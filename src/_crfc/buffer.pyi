@@ -1,6 +1,6 @@
 from typing import Any
 
-# Stands for the buffer protocol, which has no name in Python 3.11.
+# A subclass of bytes only here, so that NumPy's stubs take it for a buffer.
 class Buffer(bytes):
     @staticmethod
     def of(contiguous: Any) -> Buffer: ...

@@ -3,7 +3,7 @@
 import argparse
 
 from crfc import Tagger
-from crfc.features.dictionary import read_terms
+from crfc.features.term_lists import read_terms
 
 
 def named(text: str) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 lazy from scipy.sparse import load_npz
 
 from crfc import DataError, WithVectors
-from crfc.features.vectors import is_matrix
+from crfc.corpus.inputs import is_matrix
 
 
 class VectorFile:

@@ -6,8 +6,10 @@ import numpy as np
 
 from _crfc.text.cells import pack_rows
 from crfc import DataError
+from crfc._options import options_of
 from crfc.cli import output
 from crfc.cli.arguments import data
+from crfc.cli.arguments.flags import add_flags
 from crfc.features.columns import ColumnFeatures
 from crfc.training.data.recipe import Recipe
 from crfc.training.settings import Settings
@@ -19,21 +21,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--token", type=int, default=0, metavar="N", help="counted from 0 through the file"
     )
+    add_flags(parser, {name: options_of(Settings)[name] for name in ("preset", "tokeniser")})
     data.add_data_arguments(parser, "default: the last", vectors=False)
 
 
 def run(options: argparse.Namespace) -> None:
     corpus = data.read_labelled(options, options.data, None)
-    recipe = Recipe.choose(
-        corpus, options.template, Settings.of({"bad_spans": options.bad_spans}), None
+    settings = Settings(
+        bad_spans=options.bad_spans or "error", tokeniser=options.tokeniser, preset=options.preset
     )
+    recipe = Recipe.choose(corpus, options.template, settings, None)
     features, gold, token = recipe.features, recipe.targets.gold, options.token
     if not isinstance(features, ColumnFeatures):
         raise DataError(f"{corpus.source} holds features already, so no template applies")
     if not 0 <= token < len(gold.ids):
         raise DataError(f"{corpus.source} has tokens 0 to {len(gold.ids) - 1}, not {token}")
     sequence = int(np.searchsorted(gold.offsets, token, "right")) - 1
-    rows = pack_rows(recipe.inputs, features.needed, False).rows(sequence)
+    rows = pack_rows(recipe.seen, features.needed, False).rows(sequence)
     position = token - gold.offsets[sequence]
     lines = [f"{' '.join(rows[position])}, labelled {gold.names[gold.ids[token]]}"]
     state, edge = features.collect([rows])

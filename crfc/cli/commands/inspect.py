@@ -9,6 +9,7 @@ from crfc._options import checked
 from crfc.cli import output
 from crfc.cli.arguments import models
 from crfc.features.dictionary import MINED
+from crfc.features.template import PRESET
 from crfc.model.model import Model
 from crfc.tagger import model_of
 
@@ -63,10 +64,11 @@ def summary(model: Model, number: int, top: int) -> dict[str, Any]:
             (layer.labels[i], layer.labels[j], float(layer.transitions[i, j])) for i, j in pairs
         ]
 
-    sizes = model.dictionary.sizes() if model.dictionary else {}
+    sizes = model.dictionary.term_counts() if model.dictionary else {}
     return {
         "input": inputs["kind"],
         "tokeniser": model.tokeniser,
+        "entities_end_at": model.pipeline.tokeniser and model.pipeline.tokeniser.breaks,
         "preset": model.preset,
         "layers": len(model.layers),
         "first_layer": stacking and stacking.first,
@@ -78,7 +80,8 @@ def summary(model: Model, number: int, top: int) -> dict[str, Any]:
         "dictionaries": {name: size for name, size in sizes.items() if not name.startswith(MINED)},
         "mined_terms": sum(size for name, size in sizes.items() if name.startswith(MINED)),
         "forced_types": sorted(model.forcing.type_names) if model.forcing else [],
-        "template": (inputs.get("beside") or inputs).get("template", "")
+        "template": f"{PRESET} {model.preset}\n" * bool(model.preset)
+        + (inputs.get("beside") or inputs).get("template", "")
         + (stacking.context.template.text if stacking else ""),
         "strongest_transitions": transitions(1),
         "weakest_transitions": transitions(-1),

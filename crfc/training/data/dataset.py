@@ -10,15 +10,15 @@ from _crfc.text.cells import Cells
 from crfc._arrays import Floats, Offsets
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.labels import Labelling
-from crfc.errors import DataError, Error, located
+from crfc.errors import DataError, located
 from crfc.features.buckets import fold
 from crfc.features.columns import ColumnFeatures
-from crfc.features.dictionary import MINED, Dictionary, TermLists
-from crfc.features.extraction import Collected, Features
+from crfc.features.extraction import Features, NamedAttributes
+from crfc.features.gold import Gold
+from crfc.features.pipeline import FeaturePipeline
+from crfc.features.term_lists import TermLists
 from crfc.model.model import Model
 from crfc.spans import Spans
-from crfc.training.data.matching import with_terms
-from crfc.training.data.mining import Answers
 from crfc.training.data.profiles import Profiles, with_profiles
 from crfc.training.data.recipe import Recipe, TemplateChoice
 from crfc.training.settings import Settings
@@ -29,23 +29,32 @@ WEIGHT_RANGE = (1e-6, 1e6)
 @dataclass(frozen=True)
 class Dataset:
     recipe: Recipe
-    state: Collected
-    edge: Collected
+    state: NamedAttributes
+    edge: NamedAttributes
     weights: Floats  # of the sequences
-    dictionary: Dictionary | None
+    pipeline: FeaturePipeline  # with the sources that were fitted to these sequences
     label_fields: str | None
-    l1: float
-    l2: float
-    pairs: str
     min_count: int  # that remains to be applied
     collision_rate: float | None
     notes: list[str]
-    answers: Answers | None  # for profiles
+    answers: Gold | None  # for profiles
     profiles: Profiles | None = None
 
     @property
     def features(self) -> Features:
         return self.recipe.features
+
+    @property
+    def l1(self) -> float:
+        return self.recipe.spec.l1
+
+    @property
+    def l2(self) -> float:
+        return self.recipe.spec.l2
+
+    @property
+    def pairs(self) -> str:
+        return self.recipe.spec.pairs
 
     @property
     def gold(self) -> Labelling:
@@ -76,23 +85,12 @@ class Extraction:
         init: Model | None = None,
     ) -> None:
         self.corpus, self.settings, self.init = corpus, settings, init
-        self._lists = Dictionary.of_lists(dictionaries) if dictionaries else None
         try:
-            self.recipe = recipe = Recipe.choose(corpus, template, settings, init)
-            self._state, self._edge = recipe.features.collect(recipe.inputs)
+            self.recipe = recipe = Recipe.choose(corpus, template, settings, init, dictionaries)
+            self._state, self._edge = recipe.features.collect(recipe.seen)
         except InputError as error:
             advice = 'for lists of feature names, pass kind="features"'
             raise located(error, advice=advice if "columns" in error.args[0] else "") from None
-        takes_terms = isinstance(recipe.features, ColumnFeatures) and recipe.features.columns > 0
-        if not takes_terms and (dictionaries or settings.mine):
-            name = "dictionaries" if dictionaries else "mine"
-            raise Error(
-                f"{name} cannot apply: terms are matched in tokens, not features or vectors"
-            )
-        old_lists = init.dictionary.names if init and init.dictionary else ()
-        was_mined = any(name.startswith(MINED) for name in old_lists)
-        usually = takes_terms and (was_mined if init else bool(recipe.preset))
-        self._mines = usually if settings.mine is None else settings.mine
 
     def dataset(self, weights: Floats) -> Dataset:
         """Of the first layer. `weights` has one number for each sequence of the corpus."""
@@ -112,48 +110,47 @@ class Extraction:
 
     def matched(self, weights: Floats) -> Dataset:
         """What all layers share: the template's attributes and the dictionaries' matches."""
-        recipe, settings = self.recipe, self.settings
-        weights, notes = weights[recipe.origins], list(recipe.notes)
-        state, dictionary, answers = self._state, None, None
-        if isinstance(recipe.inputs, Cells):
-            answers = self._answers(recipe.inputs, weights)
-            old = self.init.dictionary if self.init else None
-            state, dictionary, more = with_terms(state, answers, self._lists, old, self._mines)
-            notes += more
-        # A preset's l1 goes with its l2, so it gives way to a choice of either.
-        preset = recipe.preset
-        keeps_l1 = settings.l2 is None and settings.traits.takes_l1
-        usual_l1, usual_l2 = (preset.l1 * keeps_l1, preset.l2) if preset else (0.0, 1.0)
-        if not settings.traits.takes_l2:
-            usual_l1 = usual_l2 = 0.0
+        recipe, weights = self.recipe, weights[self.recipe.origins]
+        pipeline, state, notes, gold = recipe.pipeline, self._state, list[str](), None
+        if pipeline.needed:
+            gold, old = (
+                self._gold(weights),
+                self.init.pipeline if self.init else FeaturePipeline(recipe.features),
+            )
+            pipeline, state, notes = pipeline.fit_attributes(state, gold, recipe.spec, old)
         return Dataset(
-            recipe,
-            state,
-            self._edge,
-            weights,
-            dictionary,
-            self.corpus.label_fields,
-            usual_l1 if settings.l1 is None else settings.l1,
-            usual_l2 if settings.l2 is None else settings.l2,
-            settings.pairs or ("auto" if recipe.preset else "all"),
-            settings.min_count,
-            None,
-            notes,
-            answers,
+            recipe=recipe,
+            state=state,
+            edge=self._edge,
+            weights=weights,
+            pipeline=pipeline,
+            label_fields=self.corpus.label_fields,
+            min_count=self.settings.min_count,
+            collision_rate=None,
+            notes=[*recipe.notes, *notes],
+            answers=gold,
         )
 
-    def _answers(self, cells: Cells, weights: Floats) -> Answers:
-        columns = [recipe.targets for recipe in (self.recipe, *self.recipe.later)]
-        entities, type_names = Spans.united((each.entities, each.type_names) for each in columns)
-        usable = (weights > 0).repeat(np.diff(columns[0].gold.offsets))
-        return Answers(cells, entities, type_names, usable)
+    def _gold(self, weights: Floats) -> Gold:
+        recipe = self.recipe
+        assert isinstance(recipe.inputs, Cells) and isinstance(recipe.seen, Cells)
+        columns = [each.targets for each in (recipe, *recipe.later)]
+        offsets = columns[0].gold.offsets
+        return Gold(
+            recipe.inputs,
+            recipe.seen,
+            offsets[np.searchsorted(recipe.origins, self.corpus.document_offsets)],
+            *Spans.united((each.entities, each.type_names) for each in columns),
+            (weights > 0).repeat(np.diff(offsets)),
+            recipe.pipeline.anchor,
+        )
 
     def _with_profiles(self, data: Dataset) -> Dataset:
-        preset, features = data.recipe.preset, data.features
-        if not (data.answers and self._mines and preset and isinstance(features, ColumnFeatures)):
+        spec, features = data.recipe.spec, data.features
+        if not (data.answers and spec.mine and isinstance(features, ColumnFeatures)):
             return data
         template = features.template.text.split("\n")
-        lines = {line: template.count(line) for line in preset.profiled if line in template}
+        lines = {line: template.count(line) for line in spec.profiled if line in template}
         if not lines or data.pairs == "seen" or self.settings.min_total:  # rows would become whole
             return data
         state, profiles = with_profiles(

@@ -38,16 +38,13 @@ def export(objective: Objective, weights: Floats) -> Model:
     )
     if layer.decodes_spans:
         layer = replace(layer, threshold=float(recipe.threshold))
-    preset = recipe.preset.name if recipe.preset else None
     return Model(
-        data.features,
+        data.pipeline,
         state_attributes,
         edge_attributes,
         (layer,),
         data.label_fields,
-        recipe.tokeniser,
-        preset,
-        data.dictionary,
+        recipe.spec.name,
     )
 
 

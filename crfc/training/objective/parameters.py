@@ -8,7 +8,7 @@ import numpy as np
 from _crfc.features.attributes import Attributes, take
 from _crfc.training import indexing
 from crfc._arrays import Array, Floats, Ids, Offsets
-from crfc.features.extraction import Collected
+from crfc.features.extraction import NamedAttributes
 from crfc.model.rows import Layout
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.schedule import Batches
@@ -29,7 +29,7 @@ class Parameters:
     Frequent rows come first, where they stay in cache together.
     """
 
-    collected: Collected
+    collected: NamedAttributes
     row_of: Ids  # for each attribute; -1 if it has no weights
     representative_row: Ids  # the same, but -1 for all except one attribute of each row
     copies: Floats  # m, for each row
@@ -40,7 +40,12 @@ class Parameters:
 
     @classmethod
     def select(
-        cls, collected: Collected, tokens: Offsets, width: int, min_count: int, repeats: float = 1
+        cls,
+        collected: NamedAttributes,
+        tokens: Offsets,
+        width: int,
+        min_count: int,
+        repeats: float = 1,
     ) -> Self:
         """Keep what occurs `min_count` times on `tokens`, each of which stands for `repeats`."""
         size = len(collected.keys)

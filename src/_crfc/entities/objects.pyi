@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,8 +6,6 @@ from numpy.typing import NDArray
 from _crfc.buffer import Buffer
 from _crfc.scores.decoding import Batch
 from _crfc.text.cells import Cells
-
-_Entity = TypeVar("_Entity")
 
 def name_paths(paths: Buffer, batch: Batch, labels: tuple[str, ...]) -> list[list[str]]: ...
 def name_ranked(
@@ -21,8 +18,8 @@ def name_spans[Entity](
     texts: Sequence[str] | Cells | None,
     places: Buffer | None,
     joiner: bytes,
-    entity_class: type[_Entity],
-) -> list[list[_Entity]]: ...
+    entity_class: type[Entity],
+) -> list[list[Entity]]: ...
 def name_marginals(
     marginals: NDArray[np.float32], labels: tuple[str, ...]
 ) -> list[dict[str, float]]: ...

@@ -7,16 +7,22 @@ from _crfc.table import Table
 from _crfc.text.cells import Cells
 
 MAX_LENGTH: int
+MAX_ANCHOR: int
 MATCH: np.dtype[np.void]
 SUFFIXES: list[str]
 
-def prefix_keys(
-    cells: Cells, column: int, starts: NDArray[np.int64], ends: NDArray[np.int64]
-) -> NDArray[np.uint64]: ...
+def span_keys(
+    cells: Cells, starts: NDArray[np.int64], ends: NDArray[np.int64], anchor: int
+) -> tuple[NDArray[np.uint64], NDArray[np.uint64], NDArray[np.uint32]]: ...
+def united_sizes(
+    ids: NDArray[np.int32], sizes: NDArray[np.uint32], count: int
+) -> NDArray[np.uint32]: ...
 
 class Matcher:
-    def __init__(self, table: Table, offsets: NDArray[np.int64]) -> None: ...
-    def find(self, cells: Cells, column: int) -> Buffer: ...
+    def __init__(
+        self, table: Table, offsets: NDArray[np.int64], sizes: NDArray[np.uint32], anchor: int
+    ) -> None: ...
+    def find(self, cells: Cells, by_prefixes: bool = False) -> Buffer: ...
 
 class Marker:
     def __init__(self, classes: NDArray[np.int32], new_ids: NDArray[np.int32]) -> None: ...

@@ -10,6 +10,9 @@ from _crfc.scores.weights import Weights
 
 class Batch:
     offsets: Buffer
+    chains: Buffer
+    gaps: Buffer | None
+    chain_count: int
     state: Attributes | None
     edge: Attributes | None
     sequences: int
@@ -19,16 +22,20 @@ class Batch:
         offsets: Buffer | NDArray[np.int64],
         state: Attributes | None = None,
         edge: Attributes | None = None,
+        chains: Buffer | None = None,
+        gaps: Buffer | None = None,
     ) -> None: ...
-    def length(self, sequence: int) -> int: ...
+    def length(self, chain: int) -> int: ...
     def add_scores(
         self,
         labels: int,
         scores: NDArray[np.float32],
         edge_scores: NDArray[np.float32] | None = None,
+        rows: NDArray[np.int32] | None = None,
     ) -> None: ...
 
 class Decoder:
+    window: int
     labels: int
     reword: Callable[[InputError], Exception] | None
     def __init__(
@@ -39,6 +46,7 @@ class Decoder:
         bias: NDArray[np.float32],
         state: Weights | None = None,
         edge: Weights | None = None,
+        gap: NDArray[np.float32] | None = None,
     ) -> None: ...
     def viterbi(self, batch: Batch) -> Buffer: ...
     def marginals(

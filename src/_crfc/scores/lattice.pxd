@@ -20,12 +20,13 @@ cdef class Matrix:
 @cython.final
 cdef class Lattice:
     cdef Chain chain
-    cdef Buffer token_memory, edge_memory, log_memory
+    cdef Buffer token_memory, edge_memory, log_memory, message_memory
     cdef bint summing
     cdef const double* log_alpha  # set when `infer` had to use logarithms; beta follows
     cdef double log_z
 
     cdef int resize(self, Py_ssize_t length, Matrix shared) except -1 nogil
+    cdef float* messages(self, Py_ssize_t count) except NULL nogil
     cdef void finish_edges(self) noexcept nogil
     cdef double infer(self, float weight, float* pairs) except? 1e300 nogil
     cdef float pair(self, Py_ssize_t t, Py_ssize_t i, Py_ssize_t j) noexcept nogil

@@ -97,6 +97,13 @@ cdef class Lattice:
                 memset(start + last * length * step, 0, kernels.lanes * sizeof(float))
         return 0
 
+    cdef float* messages(self, Py_ssize_t count) except NULL nogil:
+        """Room for `count` rows of scores, which outlasts `resize`."""
+        if self.message_memory is None:
+            with gil:
+                self.message_memory = new_buffer()
+        return <float*>self.message_memory.reserve(count * self.chain.stride * sizeof(float))
+
     cdef void finish_edges(self) noexcept nogil:
         cdef Transitions* edges = &self.chain.transitions
         cdef Py_ssize_t t, k

@@ -5,6 +5,7 @@ import numpy as np
 from _crfc.text.cells import Cells
 from crfc._arrays import Offsets, distinct
 from crfc.spans import Spans
+from crfc.training.data.tokens import splits_entity
 
 STOPS, PAUSES = "。！？.!?\n", "；，、;,:："
 
@@ -18,12 +19,7 @@ def piece_offsets(cells: Cells, entities: Spans, size: int) -> Offsets:
     if np.diff(offsets).max(initial=0) <= size:
         return offsets
     tokens, ids = cells.distinct(0)
-    depth = np.zeros(
-        len(ids) + 1, np.int64
-    )  # how many entities a cut before each token would split
-    np.add.at(depth, entities.starts + 1, 1)
-    np.add.at(depth, entities.ends, -1)
-    is_free = depth.cumsum()[1:] == 0
+    is_free = ~splits_entity(entities, len(ids))[1:]
     stops, pauses = (
         np.flatnonzero(np.array([token in set(marks) for token in tokens])[ids] & is_free) + 1
         for marks in (STOPS, STOPS + PAUSES)

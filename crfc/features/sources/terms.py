@@ -1,0 +1,96 @@
+"""Matches of dictionaries: the user's lists, and the terms mined from the training entities."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from _crfc.buffer import Buffer
+from _crfc.features import terms
+from _crfc.features.attributes import Attributes
+from _crfc.table import Table
+from _crfc.text.cells import Cells
+from crfc._arrays import Array
+from crfc.features.columns import ColumnFeatures
+from crfc.features.dictionary import MINED, Dictionary
+from crfc.features.extraction import NamedAttributes, collect_names
+from crfc.features.gold import Gold
+from crfc.features.mining import mine
+from crfc.features.sources.base import AttributeSource, Fitted
+from crfc.features.spec import ModelSpec
+from crfc.features.stored import Stored, StoredArrays
+
+
+@dataclass(frozen=True)
+class TermMatches(AttributeSource):
+    kind, crfpp_obstacle = "terms", "it has dictionaries"
+
+    dictionary: Dictionary
+
+    @classmethod
+    def fit(
+        cls, state: NamedAttributes, gold: Gold, spec: ModelSpec, old: Self | None
+    ) -> Fitted[Self] | None:
+        anchor, mined = (old and old.dictionary.anchor) or gold.anchor, None
+        lists = Dictionary.of_lists(spec.dictionaries, anchor) if spec.dictionaries else None
+        if spec.mine:
+            mined, matches, classes = mine(gold, anchor)
+            matches["entry"] = np.arange(len(matches))
+            state = with_matches(state, replace(mined, classes=classes), matches)
+        if old:  # what was mined before gives way to what is mined now
+            known = old.dictionary
+            was_mined = np.array([name.startswith(MINED) for name in known.names])[known.classes]
+            stale = was_mined & np.isin(known.term_keys(), mined.term_keys() if mined else [])
+            lists = (lists or Dictionary.empty(anchor)).merged(known, ~stale)
+        if not lists:
+            return Fitted(cls(mined), state, []) if mined else None
+        matches = np.frombuffer(lists.find(gold.cells), terms.MATCH)
+        notes = match_notes(lists, matches) + leakage_warnings(lists, gold)
+        return Fitted(cls(lists.merged(mined)), with_matches(state, lists, matches), notes)
+
+    def transformer(self, known: Table) -> Callable[[Cells, Attributes], Attributes]:
+        find = self.dictionary.find
+        marker = terms.Marker(self.dictionary.classes, known.find(vocabulary(self.dictionary).keys))
+        return lambda cells, attributes: marker.mark(attributes, find(cells))
+
+    def store(self) -> Stored:
+        return self.dictionary.store()
+
+    @classmethod
+    def load(cls, header: dict[str, Any], arrays: StoredArrays, features: ColumnFeatures) -> Self:
+        return cls(Dictionary.load(header, arrays))
+
+
+def vocabulary(dictionary: Dictionary) -> NamedAttributes:
+    names = dictionary.names
+    return collect_names(f"dict:{name}:{suffix}" for name in names for suffix in terms.SUFFIXES)
+
+
+def with_matches(state: NamedAttributes, dictionary: Dictionary, matches: Array) -> NamedAttributes:
+    extended, new_ids = state.including(vocabulary(dictionary))
+    marker = terms.Marker(dictionary.classes, new_ids)
+    return extended._replace(attributes=marker.mark(state.attributes, Buffer.of(matches)))
+
+
+def match_notes(lists: Dictionary, matches: Array) -> list[str]:
+    counts = np.bincount(lists.classes[matches["entry"]], minlength=len(lists.names))
+    return [
+        f"dictionary {name}: {size:,} terms, with {count:,} matches in the training data"
+        + ("" if count else ", so it has no effect")
+        for (name, size), count in zip(lists.term_counts().items(), counts, strict=True)
+        if not name.startswith(MINED)
+    ]
+
+
+def leakage_warnings(lists: Dictionary, gold: Gold) -> list[str]:
+    """A note for each list that looks as if it was made from the training entities."""
+    entity_keys, _, _ = terms.span_keys(gold.normalised, *gold.entities[:2], 0)
+    sizes = lists.term_counts()
+    hits = np.bincount(lists.classes[np.isin(lists.term_keys(), entity_keys)], minlength=len(sizes))
+    return [
+        f"dictionary {name}: nearly all its terms are training entities, so the model may trust "
+        "it too much; if it was made from them, leave that to --mine"
+        for (name, size), count in zip(sizes.items(), hits, strict=True)
+        if count >= max(0.95 * size, 10) and not name.startswith(MINED)
+    ]

@@ -1,0 +1,24 @@
+"""How to model some data, as one value."""
+
+from dataclasses import dataclass
+
+from crfc.features.term_lists import Terms
+
+SPAN_THRESHOLD = 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec:
+    """A preset, or the result of applying a user's options to one. The defaults are CRF++'s."""
+
+    name: str | None = None
+    lines: tuple[str, ...] = ()  # the template for the first column
+    l1: float = 0
+    l2: float = 1
+    pairs: str = "all"
+    bioes: bool = False  # whether entities are learnt as BIOES labels, under that scheme's rules
+    threshold: float | None = None  # for decoding by span probability; None: only if given spans
+    hides_numbers: bool = False  # whether the template sees only the shape of a long number
+    mine: bool = False  # whether the training entities become a dictionary
+    profiled: tuple[str, ...] = ()  # the lines whose attributes share weights by their profiles
+    dictionaries: frozendict[str, Terms] = frozendict()

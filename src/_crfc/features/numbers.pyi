@@ -1,0 +1,3 @@
+from _crfc.text.cells import Cells
+
+def zero_long_numbers(cells: Cells, columns: tuple[int, ...], across_tokens: bool) -> Cells: ...
