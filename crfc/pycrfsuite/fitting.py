@@ -17,10 +17,11 @@ from crfc.pycrfsuite.log import Iteration, holdout_scores
 from crfc.tagger import Tagger
 from crfc.training.data.dataset import Extraction
 from crfc.training.data.recipe import TemplateChoice
+from crfc.training.loop import Monitor, TrainingLoop
 from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Step
-from crfc.training.run import Run, Watch, make_problem
 from crfc.training.settings import Settings
+from crfc.training.trainers.base import Trainer
 
 
 class Fitting:
@@ -31,6 +32,7 @@ class Fitting:
         is_held: Flags,
         template: TemplateChoice,
         settings: Settings,
+        trainer: Trainer,
         threads: Threads,
     ) -> None:
         packed = pack_strings(*answers)
@@ -40,26 +42,27 @@ class Fitting:
         gold = Labelling(numbers, ids, np.frombuffer(packed.offsets, np.int64))
         extraction = Extraction(Corpus(sequences, gold), template, settings)
         data = extraction.dataset((~is_held).astype(np.float32))
-        self.problem = problem = make_problem(data, settings, threads)
-        self._half_square = Penalty(problem, 0, 1)
-        self._copies = problem.per_weight(lambda part: part.parameters.copies).astype(np.int32)
+        self.trainer = trainer
+        self.objective = objective = trainer.objective(data, settings, threads)
+        self._half_square = Penalty(objective, 0, 1)
+        self._copies = objective.per_weight(lambda block: block.parameters.copies).astype(np.int32)
 
         lengths = np.diff(gold.offsets)
         self.held = [sequences[s] for s in np.flatnonzero(is_held & (lengths > 0))]
         self.held_gold = ids[is_held.repeat(lengths)]
 
     def train(self, report: Callable[[Iteration], None]) -> Tagger:
-        watch = Watch(callback=lambda step: report(self._iteration(run, step)))
-        run: Run = Run(self.problem, watch=watch)
-        run.train()
-        model, training = run.result()
+        monitor = Monitor(callback=lambda step: report(self._iteration(loop, step)))
+        loop: TrainingLoop = TrainingLoop(self.objective, self.trainer, monitor=monitor)
+        loop.train()
+        model, training = loop.result()
         labels = tuple(self.labels)
         layer = replace(model.layers[0], labels=labels, spellings=labels)
         return Tagger(replace(model, layers=(layer,)), training)
 
-    def _iteration(self, run: Run, step: Step) -> Iteration:
-        assert run.best
-        weights, earlier = run.best.weights, run.history[-2:-1]
+    def _iteration(self, loop: TrainingLoop, step: Step) -> Iteration:
+        assert loop.best
+        weights, earlier = loop.best.weights, loop.history[-2:-1]
         iteration = {
             "num": step.passes,
             "scores": {},
@@ -72,7 +75,7 @@ class Fitting:
             "time": step.seconds - (earlier[0].seconds if earlier else 0),
         }
         if self.held:
-            inference = Inference(run.model(weights))
+            inference = Inference(loop.model(weights))
             batch = inference.encode(self.held).batch
             found = np.frombuffer(inference.layers[0].path(batch), np.int32)
             offsets = np.frombuffer(batch.offsets, np.int64)

@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 from crfc.errors import Error
+from crfc.training.options import parse_options
 from crfc.training.settings import Settings
+from crfc.training.trainers.base import Trainer
 
 # A parameter has the type of its default.
 Parameters = dict[str, Any]
@@ -94,7 +96,7 @@ def converted(name: str, value: Any, default: Any) -> Any:
     return number if isinstance(default, float) else type(default)(int(number))
 
 
-def settings_for(algorithm: str, given: Parameters, **more: Any) -> Settings:
+def settings_for(algorithm: str, given: Parameters, **more: Any) -> tuple[Settings, Trainer]:
     options = {
         "algorithm": {"l2sgd": "sgd", "ap": "perceptron"}.get(algorithm, algorithm),
         "min_total": max(given["feature.minfreq"], 0),
@@ -124,6 +126,6 @@ def settings_for(algorithm: str, given: Parameters, **more: Any) -> Settings:
     elif algorithm == "arow":
         options |= {"variance": given["variance"], "gamma": given["gamma"]}
     try:
-        return Settings.of(options | more)
+        return parse_options(options | more)
     except Error as error:
         raise BadParameter(f"the parameters cannot be used: {error}") from None

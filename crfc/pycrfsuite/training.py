@@ -117,7 +117,7 @@ class BaseTrainer:
         if path := os.fsdecode(model):
             check_writable(path)
         more = {"kind": "features"} if self.template is None else {"mine": False}
-        settings = parameters.settings_for(self._algorithm, self._parameters, **more)
+        settings, trainer = parameters.settings_for(self._algorithm, self._parameters, **more)
         is_held = np.array([group == holdout >= 0 for _, _, group in self._examples], bool)
         sequences = [items for items, _, _ in self._examples]
         answers = [labels for _, labels, _ in self._examples]
@@ -129,8 +129,10 @@ class BaseTrainer:
         started = time.perf_counter()
         self._report("start", "Feature generation\n")
         with Threads(self.threads) as threads:
-            fitting = Fitting(sequences, answers, is_held, self.template, settings, threads)
-            count = log.featgen_num_features = fitting.problem.weight_count
+            fitting = Fitting(
+                sequences, answers, is_held, self.template, settings, trainer, threads
+            )
+            count = log.featgen_num_features = fitting.objective.weight_count
             seconds = log.featgen_seconds = time.perf_counter() - started
             self._report("featgen_progress", "".join(listed[:3]))
             self._report(

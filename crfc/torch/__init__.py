@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from crfc.errors import DataError
 from crfc.lattice import Lattice
 from crfc.model.layer import MAX_LABELS
-from crfc.schemes import SCHEMES
+from crfc.schemes import PREFIXED_SCHEMES
 from crfc.spans import Entity
 from crfc.torch.host import (
     LogLikelihood,
@@ -24,7 +24,7 @@ from crfc.torch.host import (
 __all__ = ["CRF"]
 
 REDUCTIONS = ("none", "sum", "mean", "token_mean")
-SCHEME_NAMES = {name: name for name in SCHEMES} | {
+SCHEME_NAMES = {name: name for name in PREFIXED_SCHEMES} | {
     "IOB2": "BIO",
     **dict.fromkeys(("IOBES", "BMES", "BILOU"), "BIOES"),
 }
@@ -99,7 +99,7 @@ class CRF(nn.Module):
         if tags.is_floating_point() or tags.is_complex():
             raise DataError(f"tags must be integers, not {tags.dtype}")
         rules = (list(self.labels), self.scheme) if self.constrain else ([], None)
-        log_p: Tensor = LogLikelihood.apply(  # type: ignore[no-untyped-call]
+        log_p: Tensor = LogLikelihood.apply(
             scores, self._swap(tags), present, *self._weights(), *rules, reduction != "none"
         )
         log_p = widened(log_p, emissions)
