@@ -27,7 +27,7 @@ def _compare(
     import torchcrf
 
     import crfc.torch
-    from crfc._parallel import available_cores
+    from crfc._cores import available_cores
 
     torch.manual_seed(0)
     emissions = torch.randn(batch, length, labels, device=device, requires_grad=True)

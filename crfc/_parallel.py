@@ -4,7 +4,6 @@ A pool lives only as long as the job that needs it: one kept at module level wou
 child.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self
@@ -12,22 +11,17 @@ lazy from concurrent.futures import Future, ThreadPoolExecutor
 lazy from queue import Queue
 lazy from threading import Thread
 
+from crfc._cores import available_cores
 from crfc._options import checked
 
 MAX_THREADS = 1024
 
 
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 class Threads:
-    """`count` threads, or one per core for None. A single thread is the caller's own."""
+    """`count` threads, or one per available core for None. A single thread is the caller's."""
 
     def __init__(self, count: int | None) -> None:
-        count = available_cores() if count is None else count
+        count = min(available_cores(), MAX_THREADS) if count is None else count
         self.count: int = checked("threads", count, (int, 1, MAX_THREADS))
         if self.count > 1:
             self._pool = ThreadPoolExecutor(self.count, "crfc")

@@ -9,7 +9,7 @@ from support import ROOT
 # Of the parts that share a line, each may import only those before it. docs/architecture.md
 # describes them.
 ORDERS = {
-    "crfc": "_arrays errors _options _parallel spans schemes corpus formats features model"
+    "crfc": "_arrays errors _options _cores _parallel spans schemes corpus formats features model"
     " inference lattice storage importers evaluation compaction training batch tagger api"
     " pycrfsuite sklearn spark torch __init__ cli __main__",
     "crfc.training": "__init__ settings progress data objective trainers options transfer loop run"
