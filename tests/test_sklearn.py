@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from crfc import pycrfsuite
-from crfc.sklearn import CRF, metrics, scorers
+from crfc.sklearn import CRF, metrics, scorers, utils
 
 ROWS, Y = toy_data(120, labels=("O", "B-X", "I-X", "B-Y"))
 ATTRIBUTES = (
@@ -148,8 +148,52 @@ def test_mistakes_are_refused():
             CRF().fit(*arguments)
     with pytest.raises(ValueError, match="no parameter 'c1'"):
         CRF(algorithm="ap", c1=1).fit(X, Y)
-    with pytest.raises(ValueError, match="1 tokens but 2 labels"):
+    with pytest.raises(ValueError, match="1 labels in y_true but 2"):
         metrics.entity_f1_score([["O"]], [["O", "O"]])
+
+
+METRICS = [name for name in dir(metrics) if name.endswith(("_score", "_report"))]
+
+
+@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize(
+    ("gold", "predicted", "cause"),
+    [
+        (["B-X", "B-Y"], ["B-Y", "B-X"], "y_true must hold a list of labels"),
+        (np.array(["PER", "LOC"]), np.array(["LOC", "PER"]), "y_true must hold a list"),
+        ([1, 2], [2, 1], "y_true must hold a list"),
+        ([["O"], ["O"]], ["O", "O"], "y_pred must hold a list"),
+        ([["O", "B-X"], ["O"]], [["O"], ["B-X", "O"]], "sequence 0 has 2 labels in y_true but 1"),
+        ([["O"], ["O"]], [["O", "O"]], "2 sequences but y_pred has 1"),
+    ],
+)
+def test_metrics_refuse_labels_that_are_not_aligned_by_sequence(name, gold, predicted, cause):
+    with pytest.raises(crfc.DataError, match=cause):
+        getattr(metrics, name)(gold, predicted, *[1] * ("beta" in name))
+
+
+def test_one_sequence_does_not_pass_for_many():
+    words, labels = ["The", "cat", "sat"], ["B-X", "I-X", "B-Y"]  # as many letters as tokens
+    crf = CRF(template="U:%x[0,0]\nB").fit([words], [labels])
+    assert crf.predict([words]).tolist() == crf.predict(["The cat sat"]).tolist() == [labels]
+    for call in (
+        lambda: clone(crf).fit(words, labels),
+        lambda: clone(crf).fit([words], [labels], words, labels),
+        lambda: clone(crf).fit([dict.fromkeys(words)], [labels]),
+        lambda: CRF().fit(X[0], Y[0]),
+        lambda: crf.predict(words),
+        lambda: crf.predict("The cat sat"),
+        lambda: crf.predict_marginals(words),
+        lambda: crf.score([words], ["B-X"]),
+        lambda: scorers.entity_f1(crf, [words], ["B-X"]),
+        lambda: scorers.flat_accuracy(crf, [words], ["B-X"]),
+        lambda: scorers.sequence_accuracy(crf, [words], ["B-X"]),
+        lambda: utils.flatten(labels),
+        lambda: pycrfsuite.Trainer().append([["a"], ["b"], ["c"]], "B-X"),
+    ):
+        with pytest.raises(crfc.DataError, match="list of"):
+            call()
+    pycrfsuite.Trainer().append([["a"], ["b"], ["c"]], "BME")
 
 
 def test_verbose_and_trainer_cls(capsys):

@@ -42,6 +42,9 @@ def as_label(label: object) -> str:
 
 
 def as_labels(yseq: Iterable[Any], tokens: int) -> tuple[str, ...]:
+    # As in python-crfsuite, a string such as "BMES" is a label a letter. "B-PER" never is.
+    if isinstance(yseq, str) and yseq and not yseq.isalnum():
+        raise BadItems(f"a sequence needs a list of labels, one for each item, not {yseq!r:.40}")
     labels = tuple(yseq)
     if len(labels) != tokens:
         raise DataError(f"the sequence has {tokens} items but {len(labels)} labels")

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from operator import index
 from typing import Any
 
@@ -94,6 +94,8 @@ class BaseTrainer:
 
     def append(self, xseq: Items, yseq: Iterable[str], group: int = 0) -> None:
         """Add a copy of a sequence and its labels. `train` can hold one group out."""
+        if isinstance(xseq, Mapping | Set) and self.template is not None:
+            raise BadItems(f"expected a list of tokens, found {type(xseq).__name__}")
         try:
             items = Flattened(xseq, self._vocabulary) if self.template is None else list(xseq)
         except InputError as error:

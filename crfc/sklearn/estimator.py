@@ -1,7 +1,7 @@
 """The scikit-learn estimator."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, Self
@@ -18,6 +18,7 @@ from crfc.pycrfsuite.items import Items
 from crfc.pycrfsuite.log import Iteration, TrainLogParser
 from crfc.pycrfsuite.tagging import Path
 from crfc.sklearn.metrics import Labels, flat_accuracy_score
+from crfc.sklearn.utils import label_lists
 from crfc.training.data.recipe import TemplateChoice
 
 # The estimator's name for each of the trainer's parameters.
@@ -121,10 +122,10 @@ class CRF(BaseEstimator):  # type: ignore[misc]
             raise TypeError("trainer_cls must be a subclass of crfc.pycrfsuite.Trainer")
         if self.template is not None:
             trainer.template = self.template
-        for xseq, yseq in zip(X, y, strict=True):
+        for xseq, yseq in zip(X, label_lists(y, "y"), strict=True):
             trainer.append(xseq, yseq)
         if X_dev is not None and y_dev is not None:
-            for xseq, yseq in zip(X_dev, y_dev, strict=True):
+            for xseq, yseq in zip(X_dev, label_lists(y_dev, "y_dev"), strict=True):
                 trainer.append(xseq, yseq, 1)
         trainer.train(self.model_filename or "", holdout=-1 if X_dev is None else 1)
         assert trainer.native
@@ -136,13 +137,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         """An array of label lists, which is two-dimensional if they are equally long."""
         native = self._fitted().native
         assert native
-        return np.array(native.tag_batch(X), object)
+        return by_sequence(X, native.tag_batch)
 
     def predict_single(self, xseq: Items) -> list[str]:
         return self._fitted().tag(xseq)
 
     def predict_marginals(self, X: Iterable[Items]) -> Array:
-        return np.array(list(map(self._fitted().marginals, X)), object)
+        return by_sequence(X, lambda sequences: list(map(self._fitted().marginals, sequences)))
 
     def predict_marginals_single(self, xseq: Items) -> list[dict[str, float]]:
         """Each token's probabilities by label."""
@@ -213,3 +214,14 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         if tagger := self._tagger or self.tagger_:
             return tagger
         raise NotFittedError("this CRF has no model yet; call fit, or give model_filename")
+
+
+def by_sequence(X: Iterable[Items], predict: Callable[[list[Items]], Sequence[Sized]]) -> Array:
+    """Refuses a flat list of tokens, each of which a template would take for a whole text."""
+    sequences: list[Items] = [X] if isinstance(X, str) else list(X)
+    results = predict(sequences)
+    pairs = zip(sequences, results, strict=True)
+    is_flat = len(results) > 1 and all(isinstance(x, str) and len(y) <= 1 for x, y in pairs)
+    if is_flat or isinstance(X, str):
+        raise DataError("X must hold a list of tokens for each sequence; for one sequence pass [X]")
+    return np.array(results, object)
