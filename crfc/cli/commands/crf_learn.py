@@ -10,7 +10,7 @@ import crfc
 from crfc import Corpus, DataError, Error, importers
 from crfc._options import checked
 from crfc.cli import output
-from crfc.cli.crfpp import BOM, BYTES, POSITIVE, parse
+from crfc.cli.crfpp import BOM, BYTES, POSITIVE, own_advice, parse
 from crfc.corpus.labels import Labelling
 from crfc.corpus.text import name_of, read_text
 from crfc.features.template import CRFPP, Template
@@ -32,7 +32,6 @@ MIRA_PASSES = 100
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.allow_abbrev = True  # otherwise Python 3.11 does not take -c4.0
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="TEMPLATE TRAIN MODEL; with -C, TEXTMODEL MODEL"
     )
@@ -41,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("-m", "--maxiter", int, 100_000, "the most passes over the data"),
         ("-c", "--cost", float, 1.0, "the penalty is divided by this"),
         ("-e", "--eta", float, 1e-4, "stop within 10 times this share of the optimum"),
-        ("-p", "--thread", int, 0, "0: one per core"),
+        ("-p", "--thread", int, 0, "0: one per available core"),
         ("-H", "--shrinking-size", int, 20, "has no effect"),
     ):
         parser.add_argument(short, long, type=kind, default=default, help=f"{text} ({default})")
@@ -51,6 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-v", "--version", action="version", version=f"crfc {crfc.__version__}")
 
 
+@own_advice()
 def run(options: argparse.Namespace) -> None:
     *inputs, target = options.files
     if len(inputs) != (1 if options.convert else 2):

@@ -15,7 +15,7 @@ from crfc import Error, importers
 from crfc._arrays import Doubles, Ids, Offsets
 from crfc._options import checked
 from crfc.cli import output
-from crfc.cli.crfpp import BOM, BYTES, POSITIVE, parse
+from crfc.cli.crfpp import BOM, BYTES, POSITIVE, own_advice, parse
 from crfc.corpus.text import read_pieces
 from crfc.features.columns import ColumnFeatures
 from crfc.formats.streams import GAP, whole_rows
@@ -27,7 +27,6 @@ from crfc.model.rows import Rows
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.allow_abbrev = True
     parser.add_argument("files", nargs="*", metavar="FILE", help="default: standard input")
     parser.add_argument("-m", "--model", required=True)
     parser.add_argument("-n", "--nbest", type=int, default=0, help="print this many paths")
@@ -39,9 +38,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--version", action="version", version=f"crfc {crfc.__version__}")
 
 
+@own_advice()
 def run(options: argparse.Namespace) -> None:
     if options.output != "-":
-        output.check_output(options.output, options.model, *options.files)
+        output.check_output(options.output, options.model, *(options.files or ["-"]))
     # Once it has freed a block this large, glibc reuses the pages of smaller ones. That saves a
     # tenth of the time on a small file, most of which goes to converting the model.
     np.empty(30 << 20, np.uint8)
