@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import crfc
-from crfc.training.objective.schedule import shuffled
+from crfc.corpus.splits import shuffled
 from support import EDGE_TEMPLATE, TEMPLATE, Reference, all_paths, toy_data
 
 ONE_BATCH = {"template": EDGE_TEMPLATE, "algorithm": "sgd", "batch_size": 1000, "l2": 0}

@@ -6,10 +6,11 @@ import numpy as np
 
 from crfc._arrays import Floats, offsets_of
 from crfc._parallel import Threads
+from crfc.corpus.splits import shuffled
 from crfc.errors import DataError
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.objective import Objective, WeightBlock, random_order
-from crfc.training.objective.schedule import shuffled
+from crfc.training.objective.scales import SMALLEST_SCALE, largest_values
 from crfc.training.settings import Settings
 
 # In units of score. The truncation error grows with its square, and float32's noise with its
@@ -59,7 +60,7 @@ def check(data: Dataset, settings: Settings, samples: int) -> GradientCheck:
             weights[at] = centre
             analytic = float(gradient[at])
             numerical = (losses[0] - losses[1]) / float(ends[0] - ends[1])
-            unit = scale[row] * data.weights[order].max()
+            unit = scale[row] * objective.sequence_weights.max()
             error = abs(analytic - numerical) / max(abs(analytic), abs(numerical), unit)
             results.append((float(error), block, row, place - row_starts[row], analytic, numerical))
     if not results:
@@ -71,12 +72,8 @@ def check(data: Dataset, settings: Settings, samples: int) -> GradientCheck:
 
 
 def feature_scales(block: WeightBlock) -> Floats:
-    """The largest magnitude of each row's values."""
-    _, rows, values = block.parameters.lists.arrays()
-    scales = np.full(block.parameters.layout.rows, 1 if values is None else 1e-6, np.float32)
-    if values is not None:
-        np.maximum.at(scales, rows, np.abs(values))
-    return scales
+    parameters = block.parameters
+    return np.maximum(largest_values(parameters.lists, parameters.layout.rows), SMALLEST_SCALE)
 
 
 def describe(

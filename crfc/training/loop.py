@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from crfc._arrays import Floats
 from crfc.errors import Error
 from crfc.model.model import Model
@@ -12,6 +14,7 @@ from crfc.model.rows import MAX_WEIGHT
 from crfc.training.objective.export import export
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.penalty import Penalty
+from crfc.training.objective.scales import scale_notes
 from crfc.training.progress import Progress, Step, Training
 from crfc.training.trainers.base import Trainer
 from crfc.training.transfer import initial_weights, with_unmet_attributes
@@ -46,7 +49,8 @@ class TrainingLoop:
     ) -> None:
         """With the dataset's own penalties, unless (l1, l2) are given."""
         self.objective, self.init, self.monitor = objective, init, monitor or Monitor()
-        self.penalty = Penalty(objective, *(penalties or (objective.data.l1, objective.data.l2)))
+        self.l1, self.l2 = penalties or (objective.data.l1, objective.data.l2)
+        self.penalty = Penalty(objective, self.l1, self.l2)
         self.trainer = trainer
         self.history: list[Step] = []
         self.stop_reason = "interrupted"
@@ -63,7 +67,8 @@ class TrainingLoop:
                 return
 
     def _record(self, progress: Progress) -> Step:
-        monitor, passes, value = self.monitor, len(self.history) + 1, progress.objective
+        monitor, passes = self.monitor, len(self.history) + 1
+        value = progress.objective * self.objective.unit
         if not math.isfinite(value):
             raise self._diverged(f"the objective is {value} after {passes} passes")
         score = monitor.score(self.model(progress.weights)) if monitor.score else None
@@ -84,6 +89,8 @@ class TrainingLoop:
             return "callback"
         if progress.stop_reason:
             return progress.stop_reason
+        if self.penalty.is_scaled and np.abs(progress.weights).max() > MAX_WEIGHT / 16:
+            return "precision limit"  # tiny features need larger weights than a model can hold
         if progress.gap < monitor.search_tolerance * progress.objective:
             return "close enough"
         if step.passes - self._best_step.passes >= patience:
@@ -103,7 +110,7 @@ class TrainingLoop:
         curve = tuple((step.objective, step.dev_score) for step in self.history)
         model = replace(self.model(weights), history=curve)
         return model, Training(
-            objective=value,
+            objective=value * objective.unit,
             evaluations=len(self.history),
             weights=objective.weight_count,
             seconds=self.monitor.seconds(),
@@ -114,14 +121,16 @@ class TrainingLoop:
             collision_rate=objective.data.collision_rate,
             repaired_labels=objective.data.recipe.targets.repaired,
             preset=model.preset,
-            l1=self.penalty.l1,
-            l2=self.penalty.l2,
-            notes=objective.data.notes,
+            l1=self.l1,
+            l2=self.l2,
+            notes=objective.data.notes
+            + scale_notes(objective.state.parameters.scales, self.l2 / objective.unit),
             history=self.history,
         )
 
     def model(self, weights: Floats) -> Model:
-        if not -MAX_WEIGHT / 1e4 <= weights.min() <= weights.max() <= MAX_WEIGHT / 1e4:
+        limit = MAX_WEIGHT if self.penalty.is_scaled else MAX_WEIGHT / 1e4
+        if not -limit <= weights.min() <= weights.max() <= limit:
             raise self._diverged("the weights have grown without bound")
         model = export(self.objective, weights)
         if self.init:
@@ -141,5 +150,4 @@ class TrainingLoop:
         return max(done, self.history[-1].done if self.history else 0)
 
     def _diverged(self, symptom: str) -> Error:
-        remedy = self.trainer.remedy
-        return Error(f"training diverged: {symptom}; {remedy}, and scale large feature values down")
+        return Error(f"training diverged: {symptom}; {self.trainer.remedy}")

@@ -23,6 +23,7 @@ class Traits:
     takes_masks: bool = True  # whether it can hold some weights of a dense row at zero
     measures_steps: bool = False  # whether it needs a batch's gradient norm before the update
     vectors_per_weight: int = 11  # float32 arrays as long as the weights
+    ordinary_size: float = 64  # the root mean square above which a feature needs a scale
     tolerance: float = 1e-3  # this and the next two are the defaults of those options
     max_passes: int = 5000
     patience: int = 10

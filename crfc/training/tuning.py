@@ -10,6 +10,7 @@ import numpy as np
 from crfc._arrays import Floats
 from crfc._parallel import Threads
 from crfc.corpus.corpus import take
+from crfc.corpus.splits import shuffled
 from crfc.errors import Error
 from crfc.evaluation.testset import TestSet
 from crfc.model.model import Model
@@ -17,7 +18,6 @@ from crfc.training.assignment import LayerAssignment
 from crfc.training.layers import Layers, objectives_of
 from crfc.training.loop import Callback
 from crfc.training.objective.objective import Objective
-from crfc.training.objective.schedule import shuffled
 from crfc.training.options import parse_options
 from crfc.training.progress import Training
 from crfc.training.trainers.base import Trainer

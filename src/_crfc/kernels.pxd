@@ -124,6 +124,7 @@ cdef struct Update:
     const float* mask  # multiplies the gradient of the whole rows, unless it is NULL
     const float* ridge  # per attribute: the strength of the L2 penalty
     const float* pace  # per attribute
+    const float* scales  # per attribute: the size of its values; NULL if all are ordinary
     const float* totals  # per row of residuals
     Py_ssize_t groups  # how many distinct totals there are
     float l1

@@ -17,6 +17,7 @@ from _crfc.training.residuals import Examples, Output, Residuals
 from _crfc.training.updates import Index, Updater
 from crfc._arrays import Array, Floats, Ids, Offsets, ranges
 from crfc._parallel import Threads
+from crfc.corpus.splits import shuffled
 from crfc.errors import DataError
 from crfc.model.layer import constraints_of, make_decoder
 from crfc.model.rows import Layout, Rows
@@ -24,7 +25,8 @@ from crfc.schemes import Constraints
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.memory import require_memory
 from crfc.training.objective.parameters import Parameters, select_parameters
-from crfc.training.objective.schedule import TASK_TOKENS, Batches, Schedule, Transposed, shuffled
+from crfc.training.objective.scales import weight_scale
+from crfc.training.objective.schedule import TASK_TOKENS, Batches, Schedule, Transposed
 from crfc.training.objective.sweeps import Sweeps
 from crfc.training.settings import Settings
 
@@ -46,25 +48,30 @@ class WeightBlock:
     def index(self) -> Index:
         return self.transposed.as_index(self.width, self.is_state)
 
+    def squared(self, scales: Floats | None) -> WeightBlock:
+        """With the squares of the feature values, in units of the rows' `scales`."""
+        transposed = self.transposed
+        if (values := transposed.values) is None:
+            return self
+        if scales is not None:
+            values = values / scales[transposed.attributes].repeat(np.diff(transposed.offsets))
+        return replace(self, transposed=transposed._replace(values=np.square(values)))
+
     def updater(
-        self,
-        rule: Rule,
-        sums: Floats,
-        moments: Floats | None = None,
-        squared: bool = False,
-        **more: Any,
+        self, rule: Rule, sums: Floats, moments: Floats | None = None, **more: Any
     ) -> Updater:
-        index = self.index
-        if squared and self.transposed.values is not None:
-            transposed = self.transposed._replace(values=np.square(self.transposed.values))
-            index = replace(self, transposed=transposed).index
         own_moments = None if moments is None else moments[self.span]
         mask = self.parameters.mask
-        return Updater(index, rule, sums=sums[self.span], moments=own_moments, mask=mask, **more)
+        return Updater(
+            self.index, rule, sums=sums[self.span], moments=own_moments, mask=mask, **more
+        )
 
 
 class Objective:
-    """A dataset arranged for passes: the sequences numbered in `order`, cut into batches."""
+    """A dataset arranged for passes: the sequences numbered in `order`, cut into batches.
+
+    Losses and gradients are in multiples of `unit`, which is 1 for ordinary sequence weights.
+    """
 
     def __init__(
         self,
@@ -77,11 +84,13 @@ class Objective:
         if batch_tokens and batch_tokens < 2 * TASK_TOKENS:  # threads would only wait their turn
             threads = Threads(1)
         self.data, self.settings, self.threads = data, settings, threads
-        # The L2 strength and the arrays of a warm start that was cut short, for the next.
+        # The L2 strength and the arrays of a dual ascent that was cut short, for the next.
         self.left_over: tuple[float, list[Floats]] | None = None
         self.labels = labels = len(data.gold.names)
         self.order = order = random_order(data, settings.seed) if order is None else order
         self.batches = batches = Batches.cut(data.lengths[order], labels, batch_tokens)
+        self.unit = weight_scale(data.weights[order])
+        self.sequence_weights = data.weights[order] / np.float32(self.unit)
         tokens = ranges(data.gold.offsets[order], data.lengths[order])
         self.tokens, constant = len(tokens), data.features.constant_edges
 
@@ -113,7 +122,7 @@ class Objective:
             edge.lists,
             data.gold.ids[tokens],
             data.allowed(),
-            data.weights[order],
+            self.sequence_weights,
             Pairs(pairs, labels, constant and not self._constraints) if len(pairs) else None,
         )
         if (
@@ -125,7 +134,7 @@ class Objective:
 
     @property
     def weighted_tokens(self) -> float:
-        return float((self.data.lengths * self.data.weights).sum())
+        return float((self.data.lengths * self.data.weights).sum()) / self.unit
 
     def zeros(self) -> Floats:
         return np.zeros(self.size, np.float32)
@@ -185,12 +194,8 @@ class Objective:
         return self.run(self.decoder(weights), idle, Output.LOSS)[0]
 
     def accumulate(self, weights: Floats, sums: Floats, output: Output = Output.GRADIENT) -> float:
-        """Return the loss, and add its gradient, or another output, to `sums`.
-
-        MAGNITUDE gives an estimate of the diagonal of the Hessian.
-        """
-        squared = output == Output.MAGNITUDE
-        updaters = [block.updater(Rule.ACCUMULATE, sums, squared=squared) for block in self.blocks]
+        """Return the loss, and add its gradient, or another output, to `sums`."""
+        updaters = [block.updater(Rule.ACCUMULATE, sums) for block in self.blocks]
         return self.run(self.decoder(weights), updaters, output)[0]
 
     def constant_rows(self) -> Ids:

@@ -11,6 +11,7 @@ from crfc._arrays import Array, Floats, Ids, Offsets
 from crfc.features.extraction import NamedAttributes
 from crfc.model.rows import Layout
 from crfc.training.data.dataset import Dataset
+from crfc.training.objective.scales import feature_scales
 from crfc.training.objective.schedule import Batches
 from crfc.training.settings import AUTO_PAIRS_LIMIT, Settings
 
@@ -36,6 +37,7 @@ class Parameters:
     sum_of_squares: Floats  # the sum of each row's squared feature values over the training set
     lists: Attributes  # the rows that fire on each token
     layout: Layout
+    scales: Floats | None  # for each row; None if all features are of ordinary size
     mask: Floats | None = None  # over the whole rows: 0 where a weight must stay at zero
 
     @classmethod
@@ -45,6 +47,7 @@ class Parameters:
         tokens: Offsets,
         width: int,
         min_count: int,
+        ordinary: float,
         repeats: float = 1,
     ) -> Self:
         """Keep what occurs `min_count` times on `tokens`, each of which stands for `repeats`."""
@@ -61,14 +64,19 @@ class Parameters:
         representative[row_of[members]] = members
         representative_row = np.full(size, -1, np.int32)
         representative_row[representative] = np.arange(len(kept))
+        lists, squares = (
+            take(collected.attributes, tokens, representative_row),
+            sum_of_squares[kept],
+        )
         return cls(
             collected,
             row_of,
             representative_row,
             np.bincount(row_of[members], minlength=len(kept)).astype(np.float32),
-            (sum_of_squares[kept] * repeats).astype(np.float32),
-            take(collected.attributes, tokens, representative_row),
+            (squares * repeats).astype(np.float32),
+            lists,
             Layout.whole(len(kept), width),
+            feature_scales(lists, counts[kept], squares, ordinary),
         )
 
     def seen_only(self, tokens: Offsets, columns: Array, weights: Floats, least: float) -> Self:
@@ -111,13 +119,14 @@ def select_parameters(
 ) -> tuple[Parameters, Parameters, str]:
     """The state and edge parameters for these tokens, and which pairs they cover."""
     labels, constant = len(data.gold.names), data.features.constant_edges
-    state = Parameters.select(data.state, tokens, labels, data.min_count)
+    limits = data.min_count, settings.traits.ordinary_size
+    state = Parameters.select(data.state, tokens, labels, *limits)
     if constant:  # their residuals are summed over each chunk, so a chunk stands in for a token
         chunks = np.zeros(batches.batches[-1], np.int64)
         repeats = (len(tokens) - (len(batches.offsets) - 1)) / len(chunks)
-        edge = Parameters.select(data.edge, chunks, labels**2, data.min_count, repeats)
+        edge = Parameters.select(data.edge, chunks, labels**2, *limits, repeats)
     else:
-        edge = Parameters.select(data.edge, tokens, labels**2, data.min_count)
+        edge = Parameters.select(data.edge, tokens, labels**2, *limits)
     pairs, least = data.pairs, settings.min_total
     if pairs == "auto":
         pairs = "all" if state.count + edge.count <= AUTO_PAIRS_LIMIT else "seen"

@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from _crfc.features.attributes import Attributes
-from _crfc.training.indexing import scrambled
 from _crfc.training.objective import TASK, Job, reordered
 from _crfc.training.updates import Index
 from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of
 from crfc._parallel import Threads
+from crfc.corpus.splits import shuffled
 
-# The warm start wants many batches, and threads want large ones. Small data gets fewer.
+# Dual ascent wants many batches, and threads want large ones. Small data gets fewer.
 BATCHES = 64
 MAX_BATCH_TOKENS = 4096
 TASK_TOKENS = 80
@@ -21,12 +21,6 @@ TASK_TOKENS = 80
 TASK_WORK = 8000
 ENTRY_WORK = 12
 SORTED_AT_ONCE = 1 << 15  # ids, or one batch's if that has more
-
-
-def shuffled(count: int, seed: int, epoch: int = -1) -> Offsets:
-    """A permutation that depends on nothing else, not even on NumPy's version."""
-    start = (seed * 0x9E3779B97F4A7C15 + (epoch + 2) * 0xBF58476D1CE4E5B9) % 2**64
-    return scrambled(start, count).argsort()
 
 
 def cuts(offsets: Array, size: float, required: Array | None = None) -> Offsets:
@@ -60,7 +54,7 @@ class Batches:
         tokens = int(offsets[-1])
         usual = min(max(tokens / BATCHES, 2 * tokens**0.5), MAX_BATCH_TOKENS)
         batches = cuts(offsets, batch_tokens or max(usual, labels))
-        # The warm start is exact when each sequence is a chunk, but a chunk stores L x L numbers.
+        # Dual ascent is exact when each sequence is a chunk, but a chunk stores L x L numbers.
         chunks = cuts(offsets, max(labels / 3, 4), batches)
         return cls(offsets, chunks, np.searchsorted(chunks, batches))
 

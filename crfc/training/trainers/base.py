@@ -13,6 +13,9 @@ from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Progress
 from crfc.training.settings import Settings, Traits
 
+# Features that need scales are almost without a penalty, so progress slows down more than usual.
+SCALE_CAUTION = 4
+
 
 @dataclass(frozen=True, kw_only=True)
 class Trainer(ABC):
@@ -36,7 +39,7 @@ class Trainer(ABC):
         """Move on from `weights`, an earlier model's if `resumed`, and yield after each pass."""
 
 
-def remaining_decrease(values: list[float]) -> float:
+def remaining_decrease(values: list[float], penalty: Penalty) -> float:
     """Estimate the distance to the optimum from the progress of the last two stretches."""
     window = max(5, len(values) // 4)
     if len(values) <= 2 * window:
@@ -45,4 +48,10 @@ def remaining_decrease(values: list[float]) -> float:
     later = values[-window - 1] - values[-1]
     # A geometric series, with room for the slowing down that is usual.
     ratio = min(later / earlier, 0.9) if earlier > 0 else 0.9
-    return later * max(2 * ratio / (1 - ratio), 4)
+    caution: float = SCALE_CAUTION ** (penalty.is_scaled + penalty.is_ill_conditioned)
+    return later * max(2 * ratio / (1 - ratio), 4) * caution
+
+
+def levelled_off(penalty: Penalty) -> str:
+    """The reason for stopping on that estimate."""
+    return "no more progress" if penalty.is_ill_conditioned else "converged"

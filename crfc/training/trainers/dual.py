@@ -1,4 +1,4 @@
-"""The warm start: mini-batch coordinate ascent on the dual of the objective.
+"""Mini-batch coordinate ascent on the dual of the objective.
 
 At the optimum the weights are a function of the residuals r (expected minus observed labels):
 
@@ -51,10 +51,17 @@ BACK_OFF, CROWDING = 1.3, 1.6
 FIRST_DAMPING = {1: 16, 2: 4, 3: 2}
 
 
-def pace_of(objective: Objective, block: WeightBlock, crowding: float) -> Floats:
-    """The share of its target's move that each row takes at once."""
+def pace_of(
+    objective: Objective, block: WeightBlock, crowding: float, scales: Floats | None
+) -> Floats:
+    """The share of its target's move that each row takes at once.
+
+    A row with a scale stays as it is, and is left to L-BFGS: it is almost without a penalty.
+    """
     load = block.parameters.sum_of_squares * np.float32(crowding / (2 * len(objective.batches)))
     pace: Floats = (1 + load) ** np.float32(PACE_POWER)
+    if scales is not None:
+        pace[scales != 1] = 0
     least = np.interp(objective.labels, MANY_LABELS, LEAST_EDGE_PACE)
     return pace if block.is_state else np.maximum(pace, np.float32(least / crowding))
 
@@ -90,7 +97,8 @@ class Dual:
         """Frequent attributes that fire together overshoot as if each were more frequent."""
         self.crowding *= factor
         self.paces = [
-            pace_of(self.objective, block, self.crowding) for block in self.objective.blocks
+            pace_of(self.objective, block, self.crowding, self.penalty.scales(block))
+            for block in self.objective.blocks
         ]
         self._make_updaters()
 
@@ -174,7 +182,7 @@ def dual_ascent(
     if stored_size(objective.edge) > MAX_STORED_EDGES:
         return
     dual = Dual(objective, penalty, weights)
-    firm, counted = dual.strength, objective.data.weights[objective.order]
+    firm, counted = dual.strength, objective.sequence_weights
     is_lopsided = counted.max() > MOST_UNEVEN * counted.min()
     # Given weights are held by a strong pull at first, while the stored residuals catch up.
     following = bool(weights.any())
@@ -206,7 +214,13 @@ def dual_ascent(
         extra = extra * PULL_DECAY if extra > firm / 5 else 0
         stalled = epoch > 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and 2 * gap > remaining
         # With L1, only L-BFGS leaves exact zeros. With partial labels, the dual is no bound.
-        may_finish = not (is_pulled or penalty.l1 or objective.data.gold.choices or is_lopsided)
+        may_finish = not (
+            is_pulled
+            or penalty.l1
+            or objective.data.gold.choices
+            or is_lopsided
+            or penalty.is_scaled
+        )
         allowed = tolerance * value / 2
         if may_finish and gap < 2 * allowed and gap + (lag := dual.lag()) < 2 * allowed:
             exact, gap = dual.measure()

@@ -12,11 +12,11 @@ from crfc._options import option
 from crfc._parallel import Threads
 from crfc.errors import DataError, Error
 from crfc.training.data.dataset import Dataset
-from crfc.training.objective.objective import Objective
+from crfc.training.objective.objective import Objective, WeightBlock
 from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Progress
 from crfc.training.settings import Settings, Traits
-from crfc.training.trainers.base import Trainer, remaining_decrease
+from crfc.training.trainers.base import Trainer, levelled_off, remaining_decrease
 
 FIRST_GAIN, MAX_GAIN = 30, 1e9
 GROWTH, SHRINKAGE = 1.3, 0.45
@@ -33,7 +33,12 @@ class IIS(Trainer):
     @property
     def traits(self) -> Traits:
         return Traits(
-            takes_l1=False, takes_masks=False, vectors_per_weight=8, tolerance=1e-2, patience=50
+            takes_l1=False,
+            takes_masks=False,
+            vectors_per_weight=8,
+            ordinary_size=16,
+            tolerance=1e-2,
+            patience=50,
         )
 
     def objective(self, data: Dataset, settings: Settings, threads: Threads) -> Objective:
@@ -59,12 +64,18 @@ class IIS(Trainer):
         return iterate(objective, penalty, weights, self.accelerate)
 
 
+def scales_of(block: WeightBlock) -> Floats | np.float32:
+    """The bound holds in any units, and is tightest when all features are alike in size."""
+    scales = block.parameters.scales
+    return np.float32(1) if scales is None else scales
+
+
 def sequence_totals(objective: Objective) -> Doubles:
     """The largest sum of feature values over each sequence's labellings.
 
-    That is the best path's score when every weight is 1.
+    That is the best path's score when every weight is 1, in units of its scale.
     """
-    ones = objective.per_weight(lambda block: block.parameters.copies)
+    ones = objective.per_weight(lambda block: block.parameters.copies / scales_of(block))
     decoder = objective.decoder(ones, objective.transitions(ones))
     paths = np.frombuffer(decoder.viterbi(objective.batch), np.int32)
     return np.maximum(decoder.path_scores(objective.batch, paths), 1e-6)
@@ -88,7 +99,7 @@ class Scaling:
                 observed,
                 self.step,
                 ridge=penalty.of_rows(block),
-                pace=1 / block.parameters.copies,
+                pace=scales_of(block) / block.parameters.copies,
                 rate=precision,
                 totals=by_token if block.is_state or objective.batch.edge else by_chunk,
             )
@@ -113,13 +124,17 @@ def iterate(
     values = [scaling.evaluate(weights)]
     step, move, trial = scaling.step.copy(), objective.zeros(), objective.zeros()
     gains, failures = np.full(objective.size, FIRST_GAIN, np.float32), 0
+    scales = [objective.per_weight(penalty.scales_or_ones)] if penalty.is_scaled else []
 
-    def propose(weights: Floats, step: Floats, gains: Floats, move: Floats, trial: Floats) -> None:
+    def propose(
+        weights: Floats, step: Floats, gains: Floats, move: Floats, trial: Floats, *scales: Floats
+    ) -> None:
         if is_plain:
             move[:] = step
         else:
             move *= np.float32(0 if failures else MOMENTUM)
-            move += np.multiply(gains, step, out=trial).clip(-MAX_MOVE, MAX_MOVE, out=trial)
+            limit = np.float32(MAX_MOVE) / scales[0] if scales else MAX_MOVE
+            move += np.multiply(gains, step, out=trial).clip(-limit, limit, out=trial)
         np.add(weights, move, out=trial)
 
     def adapt(step: Floats, new_step: Floats, gains: Floats) -> None:
@@ -130,12 +145,14 @@ def iterate(
             step[:] = new_step
 
     while True:
-        gap = remaining_decrease(values) * (ACCELERATED_TAIL if is_accelerated else 1)
+        gap = remaining_decrease(values, penalty) * (ACCELERATED_TAIL if is_accelerated else 1)
         converged = gap <= objective.settings.goal * (values[-1] - gap)
-        yield Progress("IIS", weights, values[-1], gap, "converged" if converged else None)
+        yield Progress(
+            "IIS", weights, values[-1], gap, levelled_off(penalty) if converged else None
+        )
 
         is_plain = failures >= 2 or not is_accelerated
-        objective.sweeps.in_cache(propose, weights, step, gains, move, trial)
+        objective.sweeps.in_cache(propose, weights, step, gains, move, trial, *scales)
         value = scaling.evaluate(trial)
         failures = 0 if value < values[-1] else failures + 1
         objective.sweeps.in_cache(adapt, step, scaling.step, gains)

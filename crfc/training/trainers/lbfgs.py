@@ -11,13 +11,14 @@ from functools import partial
 
 import numpy as np
 
+from _crfc.kernels import Rule
 from _crfc.training.residuals import Output
 from _crfc.training.vector import QuasiNewton
 from crfc._arrays import Doubles, Floats
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Progress
-from crfc.training.trainers.base import Trainer, remaining_decrease
+from crfc.training.trainers.base import Trainer, levelled_off, remaining_decrease
 from crfc.training.trainers.dual import dual_ascent, firm_strength
 
 MEMORY = 5
@@ -89,20 +90,38 @@ class LBFGS(Trainer):
         yield from minimise(objective, penalty, weights, tolerance)
 
 
-def precondition(l2: float, curvature: Floats, ridge: Floats) -> None:
-    curvature += ridge
-    curvature += np.float32(max(0, 0.1 - l2))  # without a penalty, rare weights have none
-    np.power(curvature, PRECONDITIONER_POWER, out=curvature)
+def preconditioner(objective: Objective, penalty: Penalty, weights: Floats) -> tuple[Floats, float]:
+    """A power of the Hessian's estimated diagonal, and the loss, which the same pass gives."""
+    diagonal, ridge = objective.zeros(), penalty.ridge
+    updaters = [
+        block.squared(penalty.scales(block)).updater(Rule.ACCUMULATE, diagonal)
+        for block in objective.blocks
+    ]
+    loss, _ = objective.run(objective.decoder(weights), updaters, Output.MAGNITUDE)
+    floor = np.float32(
+        max(0, 0.1 - penalty.l2)
+    )  # without a penalty, rare weights have no curvature
+
+    def invert(curvature: Floats, ridge: Floats) -> None:
+        curvature += ridge
+        curvature += floor
+        np.power(curvature, PRECONDITIONER_POWER, out=curvature)
+
+    if not penalty.is_scaled:
+        objective.sweeps.in_cache(invert, diagonal, ridge)
+        return diagonal, loss
+    squares = objective.per_weight(lambda block: np.square(penalty.scales_or_ones(block)))
+    objective.sweeps.in_cache(invert, diagonal, np.divide(ridge, squares))
+    diagonal /= squares
+    return diagonal, loss
 
 
 def minimise(
     objective: Objective, penalty: Penalty, weights: Floats, tolerance: float
 ) -> Iterator[Progress]:
     l1, l2, ridge = penalty.l1, penalty.l2, penalty.ridge
-    scale = objective.zeros()
-    loss = objective.accumulate(weights, scale, Output.MAGNITUDE)
+    scale, loss = preconditioner(objective, penalty, weights)
     yield Progress("L-BFGS", weights, loss + penalty(weights))
-    objective.sweeps.in_cache(partial(precondition, l2), scale, ridge)
     point, trial = (weights, objective.zeros()), (objective.zeros(), objective.zeros())
     value = penalty(weights, point[1]) + objective.accumulate(*point)
     memory = np.empty((MEMORY, 2, objective.size), np.uint16)
@@ -120,10 +139,12 @@ def minimise(
             history.add(slot, products)
         # With an L2 penalty, g.(g / l2) / 2 is a proven bound on the distance to the optimum.
         bound = float(sums[1]) / 2 if l2 else math.inf
-        distance = min(remaining_decrease(values) * (L1_CAUTION if l1 else 1), bound)
-        converged = distance <= tolerance * (value - distance) or sums[0] == 0
-        converged = converged or value < negligible
-        yield Progress("L-BFGS", point[0], value, distance, "converged" if converged else None)
+        distance = min(remaining_decrease(values, penalty) * (L1_CAUTION if l1 else 1), bound)
+        allowed = tolerance * (value - distance)
+        reason = levelled_off(penalty) if distance <= allowed else None
+        if bound <= allowed or sums[0] == 0 or value < negligible:
+            reason = "converged"
+        yield Progress("L-BFGS", point[0], value, distance, reason)
 
         # The first step has no curvature to go by, and aims at a small decrease.
         mix = history.direction(products, min(0.02, 0.1 * value / sums[0]))

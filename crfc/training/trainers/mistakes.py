@@ -69,13 +69,14 @@ class MistakeDriven(Online):
                 sums,
                 moments,
                 pace=block.parameters.copies * np.float32(rule.variance),
+                scales=penalty.scales(block),
                 rate=rule.limit,
                 softness=rule.softness,
                 confidence=rule.confidence,
             )
             for block in objective.blocks
         ]
-        enough = objective.settings.goal * len(objective.order)
+        enough = objective.settings.goal * len(objective.order) / objective.unit
         for epoch in count():
             loss, _ = objective.run(
                 decoder, updaters, Output.MISTAKES, epoch=epoch, margin_power=rule.margin_power
@@ -88,6 +89,10 @@ class MistakeDriven(Online):
 
 @dataclass(frozen=True, kw_only=True)
 class Perceptron(MistakeDriven, Averaged):
+    @property
+    def has_fixed_steps(self) -> bool:
+        return True
+
     def correction(self) -> Correction:
         return Correction("perceptron", -1, limit=1)
 

@@ -15,13 +15,14 @@ from crfc._parallel import Threads
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.penalty import Penalty
+from crfc.training.objective.scales import without_extremes
 from crfc.training.progress import Progress
 from crfc.training.settings import Settings, Traits
 from crfc.training.trainers.base import Trainer
 
 DEFAULT_RATE = {"adagrad": 0.3, "momentum": 0.01}
 FIRST_CHECK, CHECK_GROWTH = 10, 1.3  # passes
-ONLINE = Traits(vectors_per_weight=5, max_passes=20)
+ONLINE = Traits(vectors_per_weight=5, ordinary_size=16, max_passes=20)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,14 @@ class Online(Trainer):
     )
     default_batch_size = 1
 
+    @property
+    def has_fixed_steps(self) -> bool:
+        """Whether a step is as large as its sequence's weight, however far that overshoots."""
+        return False
+
     def objective(self, data: Dataset, settings: Settings, threads: Threads) -> Objective:
+        if self.has_fixed_steps:
+            data = replace(data, weights=without_extremes(data.weights))
         size = self.batch_size or self.default_batch_size
         tokens = 1 if size == 1 else min(size, len(data.lengths)) * data.lengths.mean()
         return Objective(data, settings, threads, batch_tokens=tokens)
@@ -61,6 +69,10 @@ class SGD(Averaged):
     may_end_worse_than_chance = True
 
     @property
+    def has_fixed_steps(self) -> bool:
+        return self.update == "momentum" and self.clip is None
+
+    @property
     def traits(self) -> Traits:
         return replace(ONLINE, measures_steps=self.clip is not None)
 
@@ -77,6 +89,7 @@ class SGD(Averaged):
         per_row: list[dict[str, Any]] = [
             {
                 "ridge": penalty.of_rows(block),
+                "scales": penalty.scales(block),
                 "pace": 1
                 / np.maximum(block.transposed.occurrences(block.parameters.layout.rows), 1),
             }

@@ -1,4 +1,4 @@
-# The per-sequence half of the dual warm start; optimisers/dual.py explains the method.
+# The per-sequence half of the dual ascent; trainers/dual.py explains the method.
 
 from libc.math cimport fabsf
 

@@ -1,4 +1,5 @@
 # What each rule does with g, a batch's gradient for one vector of an attribute's weights.
+# With `scales`, the online rules step as if each attribute's values were divided by its scale.
 
 from libc.stdint cimport int64_t
 
@@ -53,7 +54,7 @@ cdef inline vec follow_dual(const Update* update, Py_ssize_t attribute, vec g, v
     return v_fma(v_splat(update.pace[attribute]), move, w)
 
 
-cdef inline vec descend(Rule rule, const Update* update, Py_ssize_t attribute, float share, vec g,
+cdef inline vec descend(Rule rule, const Update* update, float l1, float ridge, float share, vec g,
                         vec w, vec* sums) noexcept nogil:
     """A gradient step, then the proximal step for this batch's `share` of the penalty.
 
@@ -69,8 +70,8 @@ cdef inline vec descend(Rule rule, const Update* update, Py_ssize_t attribute, f
         g = sums[0] = v_fma(v_splat(update.momentum), sums[0], g)
         # A steady gradient is amplified by 1 / (1 - momentum), so the penalty must be too.
         charged = v_mul(rate, v_splat(share / (1 - update.momentum)))
-    return v_div(shrink(v_sub(w, v_mul(rate, g)), v_mul(charged, v_splat(update.l1))),
-                 v_fma(charged, v_splat(update.ridge[attribute]), v_splat(1)))
+    return v_div(shrink(v_sub(w, v_mul(rate, g)), v_mul(charged, v_splat(l1))),
+                 v_fma(charged, v_splat(ridge), v_splat(1)))
 
 
 cdef inline vec correction(const Update* update, Py_ssize_t attribute, vec g,
@@ -86,6 +87,8 @@ cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogi
     cdef vec g, w, moved, sums, squares = v_splat(0)
     cdef int64_t at, onward
     cdef int lanes
+    cdef bint is_scaled = rule != ACCUMULATE and rule != DUAL and update.scales != NULL
+    cdef float scale = 1, inverse = 1
     while True:
         e += 1
         if (rule == CORRECTION or rule == CORRECTION_NORM) and work.is_wrong:
@@ -102,6 +105,9 @@ cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogi
         if rule != DUAL and update.moments:
             claim_row(&work.rows, attribute, update.moments)
         attribute = work.entries.attributes[e]
+        if is_scaled:
+            scale = update.scales[attribute]
+            inverse = 1 / scale
         size = sum_residuals(&work, attribute, offsets[e], offsets[e + 1], work.scratch)
         at = row_start(&work.rows, attribute) - LANES
         onward = row_start(&work.rows, work.entries.attributes[min(e + 1, work.last - 1)]) - at
@@ -114,6 +120,8 @@ cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogi
             g = v_load_first(work.scratch + v * LANES, lanes)
             if update.mask and attribute < work.rows.dense:
                 g = v_mul(g, v_load_first(update.mask + at, lanes))
+            if is_scaled:
+                g = v_mul(g, v_splat(inverse))
             if rule == SQUARED_NORM:
                 squares = v_fma(g, g, squares)
                 continue
@@ -128,12 +136,17 @@ cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogi
             if rule == DUAL:
                 moved = follow_dual(&update, attribute, g, w, &sums)
             elif rule == CORRECTION:
-                moved = v_fma(v_splat(-update.gain), correction(&update, attribute, g, sums), w)
+                moved = v_fma(v_splat(-update.gain * inverse),
+                              correction(&update, attribute, g, sums), w)
                 sums = v_fma(g, g, sums)
             else:  # pace is one over the attribute's number of occurrences
-                moved = descend(rule, &update, attribute,
-                                (offsets[e + 1] - offsets[e]) * update.pace[attribute], g, w, &sums)
-            if rule != DUAL and update.moments:  # optimisers/sgd.py makes an average of these
+                moved = descend(rule, &update, update.l1 * inverse,
+                                update.ridge[attribute] * inverse * inverse,
+                                (offsets[e + 1] - offsets[e]) * update.pace[attribute], g,
+                                v_mul(w, v_splat(scale)) if is_scaled else w, &sums)
+                if is_scaled:
+                    moved = v_mul(moved, v_splat(inverse))
+            if rule != DUAL and update.moments:  # trainers/sgd.py makes an average of these
                 v_store_first(update.moments + at, v_fma(
                     v_splat(update.lateness), v_sub(moved, w),
                     v_load_first(update.moments + at, lanes)), lanes)

@@ -19,7 +19,7 @@ cdef enum:
 cdef struct Tally:
     uint64_t signature
     int64_t count
-    double energy
+    double sum_of_squares
 
 
 cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
@@ -46,7 +46,7 @@ def survey(Attributes attributes not None, const int64_t[::1] tokens, Py_ssize_t
     """
     cdef Lists lists = attributes.lists_from(0)
     cdef Vocabulary signatures = Vocabulary()
-    table = np.zeros(size + 1, [("signature", "u8"), ("count", "i8"), ("energy", "f8")])
+    table = np.zeros(size + 1, [("signature", "u8"), ("count", "i8"), ("sum_of_squares", "f8")])
     groups = np.full(size, -1, np.int32)
     members = np.empty(size, np.int32)
     cdef Tally[::1] tallies = table
@@ -69,16 +69,16 @@ def survey(Attributes attributes not None, const int64_t[::1] tokens, Py_ssize_t
                 if lists.values:
                     memcpy(&bits, lists.values + k, sizeof(bits))
                     tally.signature += scramble(place + bits)
-                    tally.energy += <double>lists.values[k] * lists.values[k]
+                    tally.sum_of_squares += <double>lists.values[k] * lists.values[k]
                 else:
                     tally.signature += place
-                    tally.energy += 1
+                    tally.sum_of_squares += 1
         for n in range(found):
             attribute = member[n]
             group[attribute] = signatures.add(tallies[attribute].signature)
             member[group[attribute]] = attribute
     table = table[members[: signatures.size]]
-    return groups, table["count"], table["energy"]
+    return groups, table["count"], table["sum_of_squares"]
 
 
 def sum_pairs(Attributes attributes not None, const int64_t[::1] tokens,

@@ -26,6 +26,7 @@ class Updater:
         mask: NDArray[np.float32] | None = None,
         ridge: NDArray[np.float32] | None = None,
         pace: NDArray[np.float32] | None = None,
+        scales: NDArray[np.float32] | None = None,
         totals: NDArray[np.float32] | None = None,
         stored: NDArray[np.float32] | None = None,
         l1: float = 0,
