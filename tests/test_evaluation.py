@@ -10,10 +10,13 @@ import pytest
 import crfc
 from crfc import Entity
 from crfc._arrays import offsets_of
+from crfc.corpus.sequence_texts import SequenceTexts, hashes_of
 from crfc.evaluation import counts
+from crfc.evaluation.comparison import Comparison
 from crfc.evaluation.counts import Score
 from crfc.evaluation.scores import Evaluation
 from crfc.evaluation.span_alignment import LocatedSpans
+from crfc.evaluation.training_texts import TrainingTexts
 from crfc.schemes import Tagset
 from support import EXAMPLES
 
@@ -27,10 +30,13 @@ def found(rows):
     return LocatedSpans(sequences, starts, ends, types.astype(np.int32), None)
 
 
-def evaluate(gold, predicted, texts=(ALPHABET,), names=("A", "B"), **options):
-    defaults = {"sequences": lambda: list(texts), "joiner": " ", "has_entities": True}
+def evaluate(gold, predicted, texts=(ALPHABET,), names=("A", "B"), known=None, **options):
     gold, predicted = (x if isinstance(x, LocatedSpans) else found(x) for x in (gold, predicted))
-    return Evaluation.of(gold, predicted, names, accuracy=0.5, tokens=26, **defaults | options)
+    compared = Comparison(gold, predicted, names, 26, [13], True)
+    if known is not None:
+        training = TrainingTexts(np.sort(hashes_of(known)), np.zeros(0, np.int64))
+        options["familiar"] = training.familiarity(compared, SequenceTexts(list(texts)))
+    return Evaluation.of(compared, SequenceTexts(list(texts)), **options)
 
 
 def random_entities(generator, sequences, most):
@@ -156,9 +162,9 @@ def test_pairing_is_not_quadratic_when_everything_overlaps():
 
 def test_seen_and_unseen():
     gold, predicted = [(0, 0, 2, A), (0, 3, 5, A), (0, 6, 7, B)], [(0, 0, 2, A), (0, 3, 4, A)]
-    result = evaluate(gold, predicted, known=lambda: {"ab", "g"})
+    result = evaluate(gold, predicted, known={"ab", "g"})
     assert (result.seen, result.unseen) == (Score(1, 1, 2), Score(0, 1, 1))
-    assert evaluate(gold, predicted, known=set).unseen == Score(1, 2, 3)
+    assert evaluate(gold, predicted, known=()).unseen == Score(1, 2, 3)
     assert evaluate(gold, predicted).seen is None
 
 
@@ -211,14 +217,14 @@ def test_bad_interval_options(options):
 
 
 def test_scoring_reads_no_text():
-    result = evaluate([(0, 0, 1, A)], [(0, 0, 1, A)], sequences=pytest.fail, known=pytest.fail)
+    result = evaluate([(0, 0, 1, A)], [(0, 0, 1, A)], [None])
     assert (result.f1, result.per_type) == (1, {"A": Score(1, 1, 1)})
     assert "f1=1.0000" in repr(result)
 
 
 @pytest.mark.parametrize("texts", [[], [""], ["", ""]])
 def test_no_entities_at_all(texts):
-    result = evaluate([], [], texts, (), known=set)
+    result = evaluate([], [], texts, (), known=())
     assert (result.f1, result.errors, result.confusion) == (0, [], {})
     assert result.interval().f1 == (0, 0)
     assert str(result) and result.html()
@@ -226,7 +232,7 @@ def test_no_entities_at_all(texts):
 
 def test_text_dictionary_and_pickle():
     gold, predicted = [(0, 0, 4, A), (0, 1, 2, B), (1, 0, 2, A)], [(0, 0, 4, A), (1, 0, 3, A)]
-    original = evaluate(gold, predicted, [ALPHABET] * 2, known=lambda: {"abcd"})
+    original = evaluate(gold, predicted, [ALPHABET] * 2, known={"abcd"})
     result = pickle.loads(pickle.dumps(original))
     assert result == original
     assert (result.errors, result.html()) == (original.errors, original.html())

@@ -8,6 +8,8 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from crfc.corpus.sequence_texts import SequenceTexts
+from crfc.evaluation.comparison import Comparison
 from crfc.evaluation.scores import Evaluation
 from crfc.evaluation.span_alignment import LocatedSpans
 
@@ -58,15 +60,13 @@ class Page(HTMLParser):
         return drawing
 
 
-def report(gold, predicted, sequences, names=("A", "B"), **options):
+def report(gold, predicted, sequences, names=("A", "B"), has_entities=True, **options):
     def found(rows):
         numbers, starts, ends, types = np.array(rows, np.int64).reshape(-1, 4).T
         return LocatedSpans(numbers, starts, ends, types.astype(np.int32), None)
 
-    options = {"has_entities": True, "joiner": " ", "accuracy": 0.5, "tokens": 9} | options
-    result = Evaluation.of(
-        found(gold), found(predicted), names, sequences=lambda: sequences, **options
-    )
+    compared = Comparison(found(gold), found(predicted), names, 9, [4], has_entities)
+    result = Evaluation.of(compared, SequenceTexts(sequences), **options)
     return Page(result.html())
 
 

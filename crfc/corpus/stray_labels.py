@@ -9,10 +9,12 @@ from itertools import combinations
 import numpy as np
 
 from crfc._arrays import Ids
-from crfc.corpus.corpus import Corpus, labellings_of
+from crfc.corpus.corpus import Corpus, given_labels, labellings_of, replaced
 from crfc.corpus.diagnostics import Diagnostics, shown
-from crfc.corpus.labels import Labelling
+from crfc.corpus.entities import has_entities, place_of
+from crfc.corpus.labels import LabelColumns, Labelling
 from crfc.corpus.tagsets import MOST_PAIRED_LABELS, LabelUse
+from crfc.errors import DataError
 from crfc.schemes import (
     BEGIN,
     END,
@@ -83,10 +85,14 @@ def first_index(ids: Ids, number: int) -> int:
     return int(found.argmax())
 
 
-def token_places(corpus: Corpus) -> TokenPlace:
+def token_places(corpus: Corpus, token_lines: bool = False) -> TokenPlace:
+    """With `token_lines`, each token has a line, and a sequence's place is that of its first."""
+
     def place(sequence: int, token: int) -> str:
-        where = corpus.places[sequence] if corpus.places else None
-        return f"{where or f'{corpus.source}, sequence {sequence + 1}'}, token {token + 1}"
+        if token_lines and corpus.places:
+            before, _, line = corpus.places[sequence].rpartition(" ")
+            return f"{before} {int(line) + token}"
+        return f"{place_of(corpus, sequence)}, token {token + 1}"
 
     return place
 
@@ -97,6 +103,34 @@ def check_labels(corpus: Corpus, diagnostics: Diagnostics | None = None) -> None
     for column, labelling in enumerate(labellings_of(corpus)):
         check.add(labelling, token_places(corpus), column)
     check.report(diagnostics or Diagnostics())
+
+
+def checked_blocks(
+    blocks: Iterable[Corpus], diagnostics: Diagnostics, token_lines: bool = False
+) -> Iterator[Corpus]:
+    """A file's blocks, each with its plain scheme. Stray labels are reported after the last."""
+    check, schemes = LabelCheck(), dict[int, str | None]()
+    for block in blocks:
+        if given_labels(block) is not None and len(block) and not has_entities(block):
+            columns = list(labellings_of(block))
+            for number, column in enumerate(columns):
+                check.add(column, token_places(block, token_lines), number)
+                schemes[number] = schemes.get(number) or check.uses[number].plain_scheme()
+                columns[number] = column._replace(plain_scheme=schemes[number])
+            block = replaced(block, labels=LabelColumns(tuple(columns)))
+        yield block
+    check.report(diagnostics)
+
+
+def check_same_spelling(gold: set[str], predicted: set[str]) -> None:
+    """Refuse a type that each side spells in its own way, which would score as two."""
+    theirs = {folded(name): name for name in sorted(predicted - gold)}
+    for name in sorted(gold - predicted):
+        if (other := theirs.get(folded(name) or "?")) and not is_morpheme(name, other):
+            raise DataError(
+                f"the type {shown(name)} is spelt {shown(other)} in the predictions; spell it "
+                "the same way on both sides"
+            )
 
 
 def judged(use: LabelUse) -> tuple[Causes, Causes]:

@@ -104,11 +104,22 @@ def has_prefixes(labels: list[str]) -> bool:
 
 def tagset_of(labelling: Labelling) -> Tagset | None:
     """How the labels mark entities. None if they mark none, as parts of speech do."""
-    return Tagset.parse(labelling.names, plain_scheme_of(labelling))
+    return Tagset.parse(labelling.names, with_plain_scheme(labelling).plain_scheme)
 
 
-def plain_scheme_of(labelling: Labelling) -> str | None:
+def with_plain_scheme(labelling: Labelling) -> Labelling:
+    """With the plain scheme that the labels show, so that each part of them is read in it too."""
     names = labelling.names
-    if sum(match is None for match in best_matches(names)) <= ("O" in names):
-        return None  # the usual case, which needs no counting
-    return LabelUse.of(labelling).plain_scheme()
+    if labelling.plain_scheme or best_matches(names).count(None) <= ("O" in names):
+        return labelling  # the usual case needs no counting
+    return labelling._replace(plain_scheme=LabelUse.of(labelling).plain_scheme())
+
+
+def scheme_like(labelling: Labelling, other: Tagset | None) -> str | None:
+    """The plain scheme of labels that may be too few to show it, given those they go with."""
+    if labelling.plain_scheme or other is None:
+        return labelling.plain_scheme
+    is_bare = not {*other.type_names}.isdisjoint(labelling.names)
+    if Tagset.parse(labelling.names):
+        return other.plain_scheme if is_bare else None
+    return other.plain_scheme or ("IO" if is_bare else None)

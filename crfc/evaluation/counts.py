@@ -30,6 +30,11 @@ class Score:
     def f1(self) -> float:
         return 2 * self.correct / max(self.predicted + self.gold, 1)
 
+    def __add__(self, other: Score) -> Score:
+        return Score(
+            self.correct + other.correct, self.predicted + other.predicted, self.gold + other.gold
+        )
+
     def to_dict(self) -> dict[str, Any]:
         names = ("precision", "recall", "f1", "correct", "predicted", "gold")
         return {name: getattr(self, name) for name in names}
@@ -44,15 +49,15 @@ class Intervals(NamedTuple):
 
 
 def bootstrap(counts: Array, level: float, samples: int, seed: int) -> Intervals:
-    """Percentile intervals, from a row of (correct, predicted, gold) for each sequence."""
+    """Percentile intervals, from a row of (correct, predicted, gold) for each document."""
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}")
     if samples < 1:
         raise ValueError(f"samples must be at least 1, not {samples!r}")
     if not len(counts):
         return Intervals((0.0, 0.0), (0.0, 0.0), (0.0, 0.0))
-    # Sequences with equal counts are interchangeable. Drawing how many of each sort there are
-    # gives the same distribution as drawing sequences, at a cost that hardly grows with the data.
+    # Documents with equal counts are interchangeable. Drawing how many of each sort there are
+    # gives the same distribution as drawing documents, at a cost that hardly grows with the data.
     sorts, sizes = np.unique(counts, axis=0, return_counts=True)
     random, step = np.random.default_rng(seed), max(DRAWS_AT_ONCE // len(sorts), 1)
     scores: list[Score] = []

@@ -1,18 +1,32 @@
 """The result of an evaluation: scores as conlleval counts them, and their analysis on demand."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from crfc._arrays import Array, Flags
+from crfc.corpus.sequence_texts import SequenceTexts
+from crfc.evaluation.comparison import Comparison
 from crfc.evaluation.counts import Intervals, Score, bootstrap
 from crfc.evaluation.mistakes import KINDS, Confusion, Kind, Mistake, Pair, confusion_of, pair_up
-from crfc.evaluation.span_alignment import Alignment, Lazy, LocatedSpans
+from crfc.evaluation.span_alignment import Alignment
+from crfc.evaluation.summary import Summary, by_document, telling_groups
+lazy from crfc.evaluation.report.excerpts import ErrorSample
 lazy from crfc.evaluation.report.page import page
+
+type History = Sequence[tuple[float, float | None]]  # the objective and dev score of each pass
+
+
+class Familiarity(NamedTuple):
+    """Which gold entities, predicted entities and sequences are also in the training data."""
+
+    gold: Flags
+    predicted: Flags
+    sequences: Flags
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,53 +36,52 @@ class Evaluation(Score):
     If the labels do not mark entities, each token counts as one, so F1 equals accuracy.
     """
 
-    accuracy: float
-    column_accuracies: list[float]  # if there are several label columns
     tokens: int
     has_entities: bool
     per_type: dict[str, Score]
+    _right: list[int]
     _alignment: Alignment = field(compare=False)
-    _known: Lazy[set[str]] | None = field(compare=False)
-    _history: tuple[tuple[float, float | None], ...] = field(compare=False)
+    _opens_document: Flags = field(compare=False)
+    _familiar: Familiarity | None = field(compare=False)
+    _history: History = field(compare=False)
 
     @classmethod
     def of(
         cls,
-        gold: LocatedSpans,
-        predicted: LocatedSpans,
-        type_names: Sequence[str],
-        *,
-        accuracy: float,
-        tokens: int,
-        has_entities: bool,
-        sequences: Callable[[], list[str | list[str]]],
-        joiner: str,
-        known: Callable[[], set[str]] | None = None,
-        history: Sequence[tuple[float, float | None]] = (),
-        by_column: Sequence[float] = (),
+        compared: Comparison,
+        texts: SequenceTexts,
+        opens_document: Flags | None = None,
+        familiar: Familiarity | None = None,
+        history: History = (),
     ) -> Self:
-        """Count now and analyse later, because early stopping calls this on every pass.
-
-        `sequences` gives each as raw text or as tokens, which `joiner` joins. `known` gives the
-        entity texts of the training data. `history` is the objective and dev score of each pass.
-        """
-        alignment = Alignment.of(gold, predicted, tuple(type_names), sequences, joiner)
-        counts = tally(alignment, gold.types, predicted.types, len(type_names))
-        rows = zip(type_names, counts.tolist(), strict=True)
+        """Count now and analyse later, because early stopping calls this on every pass."""
+        gold, predicted, names, tokens, right, marks_entities = compared
+        alignment = Alignment.of(gold, predicted, tuple(names), texts)
+        counts = tally(alignment, gold.types, predicted.types, len(names))
+        rows = zip(names, counts.tolist(), strict=True)
         correct, found, expected = counts.sum(axis=0).tolist()
         return cls(
             correct,
             found,
             expected,
-            accuracy,
-            list(by_column),
             tokens,
-            has_entities,
+            marks_entities,
             {name: Score(*row) for name, row in rows if any(row)},
+            right,
             alignment,
-            Lazy(known) if known else None,
+            np.ones(len(texts), bool) if opens_document is None else opens_document,
+            familiar,
             tuple(history),
         )
+
+    @property
+    def accuracy(self) -> float:
+        return self._right[0] / max(self.tokens, 1)
+
+    @property
+    def column_accuracies(self) -> list[float]:
+        """If there are several label columns."""
+        return [count / max(self.tokens, 1) for count in self._right[1:]]
 
     @cached_property
     def errors(self) -> list[Mistake]:
@@ -88,105 +101,97 @@ class Evaluation(Score):
     @property
     def seen(self) -> Score | None:
         """Of entities whose text is an entity in the training data. None without that data."""
-        return self._groups.get("seen")
+        return self._group("seen")
 
     @property
     def unseen(self) -> Score | None:
-        return self._groups.get("unseen")
+        return self._group("unseen")
+
+    @property
+    def overlap(self) -> int | None:
+        """How many sequences are also in the training data. None without that data."""
+        return int(self._familiar.sequences.sum()) if self._familiar else None
+
+    @property
+    def without_overlap(self) -> Score | None:
+        """Of the other sequences. None if there is no overlap."""
+        return self._group("without_overlap")
 
     @property
     def outermost(self) -> Score | None:
         """Of entities that lie within no longer one. None if nothing is nested."""
-        return self._groups.get("outermost")
+        return self._group("outermost")
 
     @property
     def inner(self) -> Score | None:
-        return self._groups.get("inner")
+        return self._group("inner")
 
     def interval(self, level: float = 0.95, samples: int = 1000, seed: int = 0) -> Intervals:
-        """Bootstrap intervals of precision, recall and F1, from resampling whole sequences."""
-        alignment = self._alignment
-        gold, predicted = alignment.gold.found.sequences, alignment.predicted.found.sequences
-        counts = tally(alignment, gold, predicted, len(alignment.sequences()))
+        """Bootstrap intervals of precision, recall and F1, from resampling whole documents."""
+        counts = by_document(self._by_sequence(), self._opens_document)
         return bootstrap(counts, level, samples, seed)
 
     def html(self) -> str:
         """A self-contained page with the scores, confusions, training curve and errors."""
-        return page(
-            self,
-            self._intervals,
-            self._groups,
-            self._history,
-            self._alignment,
-            self._pairs,
-        )
+        sample = ErrorSample()
+        add_errors(sample, self)
+        return page(self._summary, sample, self._history)
 
     def to_dict(self) -> dict[str, Any]:
-        groups = dict.fromkeys(("seen", "unseen", "outermost", "inner")) | {
-            name: score.to_dict() for name, score in self._groups.items()
-        }
-        return {
-            "accuracy": self.accuracy,
-            **super().to_dict(),
-            "column_accuracies": self.column_accuracies,
-            "tokens": self.tokens,
-            "f1_interval": list(self._intervals.f1) if self._intervals else None,
-            "error_counts": dict(self.error_counts),
-            **groups,
-            "per_type": {name: score.to_dict() for name, score in self.per_type.items()},
-        }
+        return self._summary.to_dict()
 
     def __repr__(self) -> str:
         names = ("accuracy", "precision", "recall", "f1")
         return f"Evaluation({', '.join(f'{name}={getattr(self, name):.4f}' for name in names)})"
 
     def __str__(self) -> str:
-        rows = [] if "" in self.per_type else list(self.per_type.items())
-        rows += [(f"({name})", score) for name, score in {"all": self, **self._groups}.items()]
-        # Names go last, where their width on screen cannot upset the columns.
-        lines = [
-            f"precision  recall      F1     gold  predicted  "
-            f"{'type' if self.has_entities else 'label'}",
-            *(
-                f"{100 * score.precision:9.2f}{100 * score.recall:8.2f}{100 * score.f1:8.2f}"
-                f"{score.gold:9}{score.predicted:11}  {name}"
-                for name, score in rows
-            ),
-            "",
-        ]
-        if self._intervals:
-            low, high = self._intervals.f1
-            lines.append(
-                f"F1 {100 * self.f1:.2f}, 95% interval {100 * low:.2f} to {100 * high:.2f}"
-            )
-        if self.has_entities:
-            counts = (f"{count:,} {kind}" for kind, count in self.error_counts.items())
-            lines.append(f"errors: {', '.join(counts)}")
-        lines.append(f"accuracy {100 * self.accuracy:.2f}% of {self.tokens:,} tokens")
-        if shares := [f"{share:.2%}" for share in self.column_accuracies]:
-            lines.append(f"accuracy in each label column: {', '.join(shares)}")
-        return "\n".join(lines)
+        return str(self._summary)
+
+    @cached_property
+    def _summary(self) -> Summary:
+        return Summary(
+            self.has_entities,
+            self.tokens,
+            self._right,
+            self.per_type,
+            self._groups,
+            self.error_counts,
+            self.confusion,
+            self.overlap,
+            self._by_sequence().astype(np.int32),
+            self._opens_document,
+        )
 
     @cached_property
     def _pairs(self) -> list[Pair]:
         return pair_up(self._alignment)
 
     @cached_property
-    def _intervals(self) -> Intervals | None:
-        """Resampling one sequence would claim a certainty that is not there."""
-        return self.interval() if len(self._alignment.sequences()) > 1 else None
-
-    @cached_property
     def _groups(self) -> dict[str, Score]:
         alignment, groups = self._alignment, {}
-        if self._known:
-            sides = (alignment.gold, alignment.predicted)
-            gold, predicted = (alignment.has_text_in(side, self._known()) for side in sides)
-            groups["seen"], groups["unseen"] = split(alignment, ~gold, ~predicted)
-        gold, predicted = alignment.inner()
-        if gold.any() or predicted.any():
-            groups["outermost"], groups["inner"] = split(alignment, gold, predicted)
+        if familiar := self._familiar:
+            groups["unseen"], seen = split(alignment, familiar.gold, familiar.predicted)
+            groups = {"seen": seen, **groups}
+            others = self._by_sequence()[~familiar.sequences]
+            groups["without_overlap"] = Score(*others.sum(axis=0).tolist())
+        groups["outermost"], groups["inner"] = split(alignment, *alignment.inner())
         return groups
+
+    def _group(self, name: str) -> Score | None:
+        return telling_groups(self._groups, self.overlap).get(name)
+
+    def _by_sequence(self) -> Array:
+        alignment = self._alignment
+        gold, predicted = alignment.gold.found.sequences, alignment.predicted.found.sequences
+        return tally(alignment, gold, predicted, len(alignment.texts))
+
+
+def summary_of(evaluation: Evaluation) -> Summary:
+    return evaluation._summary
+
+
+def add_errors(sample: ErrorSample, evaluation: Evaluation) -> None:
+    sample.add(evaluation._alignment, evaluation._pairs, evaluation.has_entities)
 
 
 def tally(alignment: Alignment, gold: Array, predicted: Array, groups: int) -> Array:

@@ -1,13 +1,14 @@
 """Gold and predicted entities side by side: which are correct, and what they say."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from crfc._arrays import Flags, Floats, Ids, Offsets, offsets_of
-from crfc.spans import Entity
+from crfc._arrays import Array, Flags, Floats, Ids, Offsets, offsets_of
+from crfc.corpus.sequence_texts import SequenceTexts
+from crfc.spans import Entity, renumbering
 
 
 class LocatedSpans(NamedTuple):
@@ -22,20 +23,28 @@ class LocatedSpans(NamedTuple):
     types: Ids
     probabilities: Floats | None = None
 
+    @classmethod
+    def joined(cls, parts: Sequence[LocatedSpans], firsts: Sequence[int]) -> Self:
+        """Of consecutive blocks, each with the number of its first sequence."""
+        sequences = [part.sequences + first for part, first in zip(parts, firsts, strict=True)]
+        starts, ends, types = (np.concatenate([part[k] for part in parts]) for k in (1, 2, 3))
+        known = [part.probabilities for part in parts if part.probabilities is not None]
+        probabilities = np.concatenate(known) if len(known) == len(parts) else None
+        return cls(np.concatenate(sequences), starts, ends, types, probabilities)
 
-class Lazy[T]:
-    """A value computed on first use. It pickles as the value, since closures do not pickle."""
+    def take(self, chosen: Array) -> LocatedSpans:
+        probabilities = None if self.probabilities is None else self.probabilities[chosen]
+        places = self.sequences[chosen], self.starts[chosen], self.ends[chosen]
+        return LocatedSpans(*places, self.types[chosen], probabilities)
 
-    def __init__(self, compute: Callable[[], T]) -> None:
-        self._compute: Callable[[], T] | None = compute
+    def renamed(self, old: Sequence[str], new: Sequence[str]) -> Self:
+        """With their types numbered by other names."""
+        return self._replace(types=renumbering(old, new)[self.types])
 
-    def __call__(self) -> T:
-        if compute := self._compute:
-            self._value, self._compute = compute(), None
-        return self._value
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_value": self(), "_compute": None}
+    def probabilities_of(self, others: LocatedSpans) -> Floats:
+        """Those that the others have here, and 0 for any that is not here."""
+        assert self.probabilities is not None
+        return np.append(self.probabilities, np.float32(0))[sides_of(others, self)[0].twins]
 
 
 @dataclass(frozen=True)
@@ -66,8 +75,7 @@ class Alignment:
     gold: Side
     predicted: Side
     type_names: tuple[str, ...]
-    sequences: Lazy[list[str | list[str]]]
-    joiner: str
+    texts: SequenceTexts
 
     @classmethod
     def of(
@@ -75,45 +83,16 @@ class Alignment:
         gold: LocatedSpans,
         predicted: LocatedSpans,
         type_names: tuple[str, ...],
-        sequences: Callable[[], list[str | list[str]]],
-        joiner: str,
+        texts: SequenceTexts,
     ) -> Self:
-        numbers, starts, ends, types = np.hstack([gold[:4], predicted[:4]])
-        extents = np.zeros(numbers.max(initial=0) + 1, np.int64)
-        np.maximum.at(extents, numbers, ends)
-        shifts = offsets_of(extents)[numbers]
-        starts, ends = starts + shifts, ends + shifts
-
-        # The sort is stable, so a gold entity comes directly before its twin.
-        tails = ends * len(type_names) + types
-        order = np.lexsort((tails, starts))
-        same = (np.diff(starts[order]) == 0) & (np.diff(tails[order]) == 0)
-        in_gold, in_predicted = order[:-1][same], order[1:][same]
-        split = len(gold.starts)
-        twins = np.full(len(starts), -1, np.int64)
-        twins[in_gold], twins[in_predicted] = in_predicted - split, in_gold
-        return cls(
-            Side(gold, starts[:split], ends[:split], twins[:split]),
-            Side(predicted, starts[split:], ends[split:], twins[split:]),
-            type_names,
-            Lazy(sequences),
-            joiner,
-        )
-
-    def text(self, sequence: int, start: int, end: int) -> str:
-        piece = self.sequences()[sequence][start:end]
-        return piece if isinstance(piece, str) else self.joiner.join(piece)
+        return cls(*sides_of(gold, predicted), type_names, texts)
 
     def entity(self, side: Side, index: int) -> Entity:
         sequences, starts, ends, types, probabilities = side.found
         start, end = int(starts[index]), int(ends[index])
-        text = self.text(int(sequences[index]), start, end)
+        text = self.texts.text(int(sequences[index]), start, end)
         probability = 1.0 if probabilities is None else float(probabilities[index])
         return Entity(start, end, self.type_names[types[index]], text, probability)
-
-    def has_text_in(self, side: Side, texts: set[str]) -> Flags:
-        places = zip(*(column.tolist() for column in side.found[:3]), strict=True)
-        return np.fromiter((self.text(*place) in texts for place in places), bool)
 
     def inner(self) -> tuple[Flags, Flags]:
         """Which gold and which predicted entities are inner.
@@ -125,6 +104,27 @@ class Alignment:
         correct = self.predicted.correct
         predicted[correct] = gold[self.predicted.twins[correct]]
         return gold, predicted
+
+
+def sides_of(gold: LocatedSpans, predicted: LocatedSpans) -> tuple[Side, Side]:
+    numbers, starts, ends, types = np.hstack([gold[:4], predicted[:4]])
+    extents = np.zeros(numbers.max(initial=0) + 1, np.int64)
+    np.maximum.at(extents, numbers, ends)
+    shifts = offsets_of(extents)[numbers]
+    starts, ends = starts + shifts, ends + shifts
+
+    # The sort is stable, so a gold entity comes directly before its twin.
+    tails = ends * (types.max(initial=0) + 1) + types
+    order = np.lexsort((tails, starts))
+    same = (np.diff(starts[order]) == 0) & (np.diff(tails[order]) == 0)
+    in_gold, in_predicted = order[:-1][same], order[1:][same]
+    split = len(gold.starts)
+    twins = np.full(len(starts), -1, np.int64)
+    twins[in_gold], twins[in_predicted] = in_predicted - split, in_gold
+    return (
+        Side(gold, starts[:split], ends[:split], twins[:split]),
+        Side(predicted, starts[split:], ends[split:], twins[split:]),
+    )
 
 
 def enclosed(side: Side) -> Flags:

@@ -1,168 +1,110 @@
-"""Tagging labelled data in order to score the result."""
+"""Tagging labelled data, a block at a time, in order to score the result."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from _crfc.entities.spans import SPAN
-from _crfc.text.cells import Cells
-from crfc._arrays import Floats
-from crfc.corpus.corpus import Corpus, inputs_of, labellings_of
-from crfc.corpus.entities import has_entities, spans_of
-from crfc.corpus.labels import Labelling
-from crfc.corpus.token_spans import Annotations
+from crfc.corpus.corpus import Corpus, given_documents, inputs_of, labellings_of, replaced, take
+from crfc.corpus.entities import has_entities
+from crfc.corpus.sequence_texts import SequenceTexts, offsets_in
 from crfc.errors import DataError
-from crfc.evaluation.comparison import Comparison, compare_entities, compare_labels, located
-from crfc.evaluation.scores import Evaluation
-from crfc.evaluation.span_alignment import LocatedSpans
-from crfc.inference.encoding import Encoded
+from crfc.evaluation.comparison import Comparison, compare
+from crfc.evaluation.predictions import predict
+from crfc.evaluation.scores import Evaluation, add_errors, summary_of
+from crfc.evaluation.scoring import document_openings, scorable, score
+from crfc.evaluation.summary import Summary
+from crfc.evaluation.training_texts import TrainingTexts
 from crfc.inference.engine import Inference
-from crfc.model.layer import MAX_LABELS
 from crfc.model.model import Model
-from crfc.schemes import Tagset
-from crfc.spans import Spans
+lazy from crfc.evaluation.report.excerpts import ErrorSample
+
+BLOCK_TOKENS = 1 << 16  # whose attributes are held at once
 
 
 class TestSet:
-    """Fully labelled data to score models on."""
+    """Fully labelled data to score models on. Messages number its sequences from `first`."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self._inputs = corpus, inputs_of(corpus)
-        self._entities = Annotations.of(corpus) if has_entities(corpus) else None
-        self._columns = () if self._entities else labellings_of(corpus)
-        if not all(gold.names for gold in self._columns):
-            raise DataError(f"{corpus.source} has no labelled tokens to score")
-        if any(gold.choices for gold in self._columns):
-            raise DataError(
-                f"{corpus.source} is partly labelled, and scoring needs every label; use a fully "
-                "labelled dev or test set"
-            )
+    def __init__(self, corpus: Corpus, first: int = 0) -> None:
+        self._corpus, self._first = scorable(corpus), first
+        self._columns = 0 if has_entities(self._corpus) else len(labellings_of(self._corpus))
 
     def evaluate(self, model: Model, train: Corpus | None = None) -> Evaluation:
         inference = Inference(model)
-        encoded, compared = self._compare(inference, slice(None))
-        predicted = in_users_offsets(compared.predicted, encoded)
-        if compared.marks_entities and inference.type_names:
-            probabilities = probabilities_of(compared, inference, encoded)
-            predicted = predicted._replace(probabilities=probabilities)
-        known = None if train is None else partial(entity_texts, train, inference.joiner)
-        tokens = encoded.batch.tokens
-        return self._result(compared, predicted, tokens, inference.joiner, known, model.history)
+        known = None if train is None else TrainingTexts.of([train], bool(inference.type_names))
+        return self.evaluation(inference, known)
 
-    def score(self, predicted: list[Sequence[str]]) -> Evaluation:
-        """Score labels that something else chose."""
-        got = Labelling.of_lists(predicted)
-        if self._entities or got.choices:
-            raise DataError("to score predictions, they and the data need one label per token")
-        got.check_lengths(self._columns[0].offsets)
-        compared = compare_labels(self._columns, [got], False, None)
-        found = located(compared.predicted, got.offsets, None)
-        return self._result(compared, found, len(got.ids), " ")
+    def evaluation(self, inference: Inference, known: TrainingTexts | None) -> Evaluation:
+        compared = self._compare(inference, slice(None), with_probabilities=True)
+        texts = SequenceTexts(inputs_of(self._corpus), inference.joiner)
+        familiar = known and known.familiarity(compared, texts)
+        openings = document_openings(self._corpus)
+        return Evaluation.of(compared, texts, openings, familiar, inference.model.history)
+
+    def score(self, predicted: list[Sequence[Any]], train: Corpus | None = None) -> Evaluation:
+        """Score the labels or entities that something else chose for each sequence."""
+        side = replaced(self._corpus, labels=predicted)
+        side.source, side.places = "the predictions", None
+        return score(self._corpus, side, train)
 
     def f1(self, model: Model, layers: slice = slice(None)) -> float:
         """`layers` picks among the model's layers and the label columns alike."""
-        encoded, compared = self._compare(Inference(model), layers)
-        return self._result(compared, in_users_offsets(compared.predicted, encoded), 0, "").f1
+        compared = self._compare(Inference(model), layers, with_probabilities=False)
+        return Evaluation.of(compared, SequenceTexts([])).f1
 
     def f1_so_far(self, model: Model) -> float:
         """While the last layer is trained. With label columns, it answers only for its own."""
         newest = len(model.layers) - 1
-        has_column = len(self._columns) > max(newest, 1)
+        has_column = self._columns > max(newest, 1)
         return self.f1(model, slice(newest, newest + 1) if has_column else slice(None))
 
-    def _compare(self, inference: Inference, layers: slice) -> tuple[Encoded, Comparison]:
-        model = inference.model
+    def _compare(self, inference: Inference, layers: slice, with_probabilities: bool) -> Comparison:
+        with_tags, parts, firsts = bool(self._columns), [], []
         try:
-            encoded = inference.encode(self._inputs, 0)
-            offsets, tokenised = np.frombuffer(encoded.batch.offsets, np.int64), encoded.tokenised
-            got = [
-                Labelling(layer.spellings, np.frombuffer(path, np.int32), offsets)
-                for layer, path in zip(model.layers, inference.paths(encoded), strict=True)
-            ]
-            self._check_unread(model, inference.labels)
-            if self._entities:
-                return encoded, compare_entities(self._entities, inference, got, tokenised)
-            is_nested = model.is_nested
-            return encoded, compare_labels(self._columns[layers], got[layers], is_nested, tokenised)
+            for start, block in blocks_of(self._corpus):
+                first = self._first + start
+                got = predict(
+                    inference, block, first, with_tags, with_probabilities or not with_tags
+                )
+                parts.append(compare(block, got, layers, first))
+                firsts.append(start)
         except DataError as error:
             raise DataError(f"{self._corpus.source}: {error}") from None
-
-    def _check_unread(self, model: Model, labels: Sequence[str]) -> None:
-        """Refuse cells that the model cannot read, and gold labels that it would pass over."""
-        cells, width = self._inputs, model.features.columns
-        if isinstance(cells, Cells):
-            model.check_feature_names(x for c in range(cells.columns) for x in cells.distinct(c)[0])
-        if self._columns and isinstance(cells, Cells) and width and cells.columns > width:
-            found = set(cells.distinct(width)[0])
-            if Tagset.parse([*found][:MAX_LABELS]) and len(found & {*labels}) > len(found) / 2:
-                every = range(width, cells.columns + len(self._columns))
-                raise DataError(
-                    f"column {width} has labels too; to score all, pass --label-column "
-                    f"{','.join(map(str, every))}, or else remove the column"
-                )
-
-    def _result(
-        self,
-        compared: Comparison,
-        predicted: LocatedSpans,
-        tokens: int,
-        joiner: str,
-        known: Callable[[], set[str]] | None = None,
-        history: Sequence[tuple[float, float | None]] = (),
-    ) -> Evaluation:
-        wanted, _, type_names, (accuracy, *by_column), marks_entities = compared
-        return Evaluation.of(
-            wanted,
-            predicted,
-            type_names,
-            accuracy=accuracy,
-            by_column=by_column,
-            tokens=tokens,
-            has_entities=marks_entities,
-            sequences=partial(texts_of, self._corpus),
-            joiner=joiner,
-            known=known,
-            history=history,
-        )
+        return Comparison.joined(parts, firsts)
 
 
-def in_users_offsets(spans: Spans, encoded: Encoded) -> LocatedSpans:
-    return located(spans, np.frombuffer(encoded.batch.offsets, np.int64), encoded.tokenised)
+def blocks_of(corpus: Corpus) -> Iterator[tuple[int, Corpus]]:
+    """Runs of whole sequences, each with the number of its first."""
+    windows = offsets_in(inputs_of(corpus))[:-1] // BLOCK_TOKENS
+    cuts = np.flatnonzero(np.diff(windows)) + 1
+    for start, end in pairwise([0, *cuts.tolist(), len(corpus)]):
+        yield start, take(corpus, np.arange(start, end)) if len(cuts) else corpus
 
 
-def probabilities_of(compared: Comparison, inference: Inference, encoded: Encoded) -> Floats:
-    """Of the predicted entities. Those of a model without types have taken the gold one."""
-    records = np.frombuffer(inference.spans(encoded), SPAN).tolist()
-    known = {(start, end, inference.type_names[k]): p for start, end, k, p in records}
-    spans = zip(*(column.tolist() for column in compared.predicted), strict=True)
-    names = compared.type_names if any(inference.type_names) else [""] * len(compared.type_names)
-    return np.array([known.get((start, end, names[k]), 0) for start, end, k in spans], np.float32)
-
-
-def texts_of(corpus: Corpus) -> list[str | list[str]]:
-    """Each sequence as raw text or as token strings."""
-    return [
-        each if isinstance(each, str) else list(map(token_text, getattr(each, "tokens", each)))
-        for each in corpus.sequences
-    ]
-
-
-def token_text(token: object) -> str:
-    """A dot if it has none."""
-    first = token[0] if isinstance(token, tuple | list) and token else token
-    return first if isinstance(first, str) else "·"
-
-
-def entity_texts(corpus: Corpus, joiner: str) -> set[str]:
-    if has_entities(corpus):
-        found: Annotations | LocatedSpans = Annotations.of(corpus)
-    else:
-        columns = labellings_of(corpus)
-        marks_entities = any(Tagset.parse(labels.names) for labels in columns)
-        found = located(spans_of(columns, marks_entities)[0], columns[0].offsets, None)
-    texts = texts_of(corpus)
-    slices = (
-        texts[s][a:b] for s, a, b in zip(found.sequences, found.starts, found.ends, strict=True)
-    )
-    return {piece if isinstance(piece, str) else joiner.join(piece) for piece in slices}
+def summarise(
+    model: Model,
+    blocks: Iterable[Corpus],
+    train: Iterable[Corpus] | None,
+    sample: ErrorSample | None,
+) -> Summary:
+    """The figures for a file of any size. Of each block only its counts are kept."""
+    inference, parts, first = Inference(model), [], 0
+    known = None if train is None else TrainingTexts.of(train, bool(inference.type_names))
+    source, openings = "", [np.zeros(0, np.int64)]
+    for block in blocks:
+        source = block.source
+        openings.append(first + np.fromiter(given_documents(block), np.int64))
+        if len(block):
+            evaluation = TestSet(block, first).evaluation(inference, known)
+            parts.append(summary_of(evaluation))
+            if sample is not None:
+                add_errors(sample, evaluation)
+        first += len(block)
+    if not parts:
+        raise DataError(f"{source} has no labelled tokens to score")
+    summary, starts = Summary.joined(parts), np.concatenate(openings)
+    if len(starts):  # a document may run on from one block into the next
+        summary = replace(summary, opens_document=np.isin(np.arange(first), starts))
+    return summary

@@ -9,13 +9,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crfc.evaluation.mistakes import Pair, Wrong
+from crfc.evaluation.mistakes import KINDS, Kind, Pair, Wrong
 from crfc.evaluation.report.markup import escape, type_name
 from crfc.evaluation.span_alignment import Alignment, Side
 
 CONTEXT_WORDS, CONTEXT_CHARACTERS = 6, 32  # on each side; a wide character counts as two
 LONGEST_PIECE = 90  # characters between two entity edges
 MOST_NEIGHBOURS = 40
+MOST_ERRORS = 100  # of each kind
+
+
+class ErrorSample:
+    """Errors of each kind as HTML, spread evenly through data that may come in blocks.
+
+    Every n-th error is kept, and n doubles whenever too many would be.
+    """
+
+    def __init__(self) -> None:
+        self._kept: dict[Kind, list[str]] = {kind: [] for kind in KINDS}
+        self._counts, self._steps = dict.fromkeys(KINDS, 0), dict.fromkeys(KINDS, 1)
+        self._sequences = 0
+
+    def add(self, alignment: Alignment, pairs: list[Pair], with_neighbours: bool) -> None:
+        for kind, kept in self._kept.items():
+            new, before = [pair for pair in pairs if pair.kind == kind], self._counts[kind]
+            self._counts[kind] += len(new)
+            while self._counts[kind] > 2 * MOST_ERRORS * self._steps[kind]:
+                self._steps[kind] *= 2
+                del kept[1::2]
+            step = self._steps[kind]
+            for pair in new[-before % step :: step]:
+                kept.append(excerpt(alignment, pair, with_neighbours, self._sequences))
+        self._sequences += len(alignment.texts)
+
+    def excerpts(self, kind: Kind) -> list[str]:
+        kept = self._kept[kind]
+        shown = min(len(kept), MOST_ERRORS)
+        return [kept[k * len(kept) // shown] for k in range(shown)]
 
 
 class Bar(NamedTuple):
@@ -25,13 +55,16 @@ class Bar(NamedTuple):
     is_focus: bool
 
 
-def excerpt(alignment: Alignment, pair: Pair, with_neighbours: bool) -> str:
+def excerpt(alignment: Alignment, pair: Pair, with_neighbours: bool, first: int) -> str:
+    """The sequences of the alignment are numbered from `first`."""
     _, number, *entities = pair.describe(alignment)
-    sequence = alignment.sequences()[number]
-    gap = "" if isinstance(sequence, str) else alignment.joiner
+    sequence = alignment.texts[number]
+    gap = "" if isinstance(sequence, str) else alignment.texts.joiner
     start = min(entity.start for entity in entities if entity)
     end = max(entity.end for entity in entities if entity)
-    is_wide = "W" in map(unicodedata.east_asian_width, alignment.text(number, start, end)[:20])
+    is_wide = "W" in map(
+        unicodedata.east_asian_width, alignment.texts.text(number, start, end)[:20]
+    )
     context = CONTEXT_WORDS if gap else CONTEXT_CHARACTERS // (1 + is_wide)
     window = range(max(start - context, 0), min(end + context, len(sequence)))
 
@@ -47,7 +80,7 @@ def excerpt(alignment: Alignment, pair: Pair, with_neighbours: bool) -> str:
     )
     inside = {edge for each in gold + predicted for edge in each[:2] if edge in window}
     edges = sorted({window.start, window.stop, *inside})
-    pieces = [shorten(alignment.text(number, *piece)) for piece in pairwise(edges)]
+    pieces = [shorten(alignment.texts.text(number, *piece)) for piece in pairwise(edges)]
     pad = "\N{THIN SPACE}" * bool(gap)
     cells = [
         f"<td{' class=focus' * (start <= edge < end)}>{pad}{escape(piece)}{pad}</td>"
@@ -60,7 +93,7 @@ def excerpt(alignment: Alignment, pair: Pair, with_neighbours: bool) -> str:
         *(bar_row(row, edges, "predicted") for row in stack(predicted)),
     ]
     return (
-        f'<div class="error"><small>{number}</small><div class="scroll">'
+        f'<div class="error"><small>{first + number}</small><div class="scroll">'
         f'<table dir="{direction("".join(pieces))}">{"".join(rows)}</table></div></div>'
     )
 

@@ -3,19 +3,14 @@
 import base64
 import hashlib
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
-from crfc.evaluation.counts import Intervals, Score
-from crfc.evaluation.mistakes import Kind, Pair
-from crfc.evaluation.report.excerpts import excerpt
+from crfc.evaluation.counts import Score
+from crfc.evaluation.mistakes import Kind
+from crfc.evaluation.report.excerpts import ErrorSample
 from crfc.evaluation.report.markup import STYLE, note, type_name
 from crfc.evaluation.report.pictures import heat_map, training_curves
-from crfc.evaluation.span_alignment import Alignment
+from crfc.evaluation.summary import Summary
 
-if TYPE_CHECKING:
-    from crfc.evaluation.scores import Evaluation
-
-MOST_ERRORS = 100  # of each kind
 MOST_OPEN_TYPES = 30
 MEANINGS: dict[Kind, str] = {
     "boundary": "The type is right, and the span overlaps the gold one but differs.",
@@ -25,29 +20,25 @@ MEANINGS: dict[Kind, str] = {
 }
 GROUP_NOTES = {
     "seen": "Seen: the same text is labelled in the training data.",
+    "without_overlap": "Without overlap: only the sequences that are not in the training data.",
     "inner": "Inner: within a longer entity. A correct prediction is classed as its gold entity "
     "is, and a wrong one by the other predictions.",
 }
 
 
 def page(
-    result: Evaluation,
-    intervals: Intervals | None,
-    groups: dict[str, Score],
-    history: Sequence[tuple[float, float | None]],
-    alignment: Alignment,
-    pairs: list[Pair],
+    result: Summary, sample: ErrorSample, history: Sequence[tuple[float, float | None]]
 ) -> str:
     sections = {
-        "Scores": headline(result, intervals) + group_table(result, groups),
+        "Scores": headline(result) + group_table(result.total, result.groups),
         "Types" if result.has_entities else "Labels": type_table(result.per_type),
         "Confusion": heat_map(result.confusion) if result.confusion else "",
         "Training": training_curves(history) if history else "",
-        "Errors": error_lists(result, alignment, pairs),
+        "Errors": error_lists(result, sample),
     }
     titles = [title for title, body in sections.items() if body]
     links = " · ".join(f'<a href="#{title}">{title}</a>' for title in titles)
-    size = f"{len(alignment.sequences()):,} sequences, {result.tokens:,} tokens"
+    size = f"{len(result.by_sequence):,} sequences, {result.tokens:,} tokens"
     digest = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     return "\n".join(
@@ -67,7 +58,9 @@ def percent(fraction: float) -> str:
     return f"{100 * fraction:.2f}"
 
 
-def headline(result: Evaluation, intervals: Intervals | None) -> str:
+def headline(result: Summary) -> str:
+    intervals, total, accuracy = result.intervals, result.total, result.accuracies[0]
+
     def card(title: str, value: float, measure: str | None) -> str:
         ends = getattr(intervals, measure) if intervals and measure else ()
         detail = " to ".join(map(percent, ends)) or "&nbsp;"
@@ -75,16 +68,17 @@ def headline(result: Evaluation, intervals: Intervals | None) -> str:
 
     if result.has_entities:
         cards = [
-            card("F1", result.f1, "f1"),
-            card("Precision", result.precision, "precision"),
-            card("Recall", result.recall, "recall"),
-            card("Token accuracy", result.accuracy, None),
+            card("F1", total.f1, "f1"),
+            card("Precision", total.precision, "precision"),
+            card("Recall", total.recall, "recall"),
+            card("Token accuracy", accuracy, None),
         ]
     else:
-        cards = [card("Accuracy", result.accuracy, "f1")]
-    remark = "with 95% bootstrap intervals over sequences"
+        cards = [card("Accuracy", accuracy, "f1")]
+    remark = f"with 95% bootstrap intervals over {result.unit}"
     remark = f"In percent, {remark}." if intervals else "In percent. Intervals need more sequences."
-    return f'<div class="row">{"".join(cards)}</div>{note(remark)}'
+    warning = f"<p><b>{result.overlap_warning.capitalize()}.</b></p>" * bool(result.overlap)
+    return f'<div class="row">{"".join(cards)}</div>{note(remark)}{warning}'
 
 
 def score_table(scores: Iterable[tuple[str, Score]]) -> str:
@@ -106,7 +100,8 @@ def score_table(scores: Iterable[tuple[str, Score]]) -> str:
 
 def group_table(overall: Score, groups: dict[str, Score]) -> str:
     remarks = (note(text) for name, text in GROUP_NOTES.items() if name in groups)
-    return score_table([("all", overall), *groups.items()]) + "".join(remarks)
+    rows = [(name.replace("_", " "), score) for name, score in groups.items()]
+    return score_table([("all", overall), *rows]) + "".join(remarks)
 
 
 def type_table(per_type: dict[str, Score]) -> str:
@@ -119,10 +114,9 @@ def type_table(per_type: dict[str, Score]) -> str:
     return table
 
 
-def error_lists(result: Evaluation, alignment: Alignment, pairs: list[Pair]) -> str:
-    if not pairs:
+def error_lists(result: Summary, sample: ErrorSample) -> str:
+    if not (counts := {kind: count for kind, count in result.error_counts.items() if count}):
         return note("None.")
-    counts = {kind: count for kind, count in result.error_counts.items() if count}
     links = " · ".join(f'<a href="#{kind}">{count:,} {kind}</a>' for kind, count in counts.items())
     legend = (
         '<span class="bar gold focus">gold</span> is above the text and '
@@ -132,16 +126,13 @@ def error_lists(result: Evaluation, alignment: Alignment, pairs: list[Pair]) -> 
     )
     parts = [f"<p>{links}</p>", note(legend)]
     for kind, count in counts.items():
-        of_kind = [pair for pair in pairs if pair.kind == kind]
-        shown = min(count, MOST_ERRORS)
+        excerpts = sample.excerpts(kind)
+        shown = len(excerpts)
         cap = f" Showing {shown} of {count:,}, spread evenly through the data." * (shown < count)
         parts += [
             f'<details open id="{kind}"><summary><b>{kind.capitalize()}</b>: {count:,}</summary>',
             note((MEANINGS[kind] * result.has_entities + cap).strip()),
-            *(
-                excerpt(alignment, of_kind[k * count // shown], result.has_entities)
-                for k in range(shown)
-            ),
+            *excerpts,
             "</details>",
         ]
     return "\n".join(parts)
