@@ -8,12 +8,15 @@ import numpy as np
 
 from crfc._arrays import Ids, Offsets
 from crfc.corpus.labels import Labelling
+from crfc.corpus.tagsets import scheme_like, with_plain_scheme
 from crfc.errors import DataError
-from crfc.model.layer import Layer
-from crfc.schemes import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Tagset
+from crfc.model.layer import MAX_LABELS, Layer
+from crfc.schemes import BEGIN, END, INSIDE, OPENING, OUTSIDE, SCHEMES, SINGLE, Tagset
 from crfc.spans import Spans, outermost, renumbering
 
 LETTERS = {BEGIN: "B", INSIDE: "I", END: "E", SINGLE: "S"}
+# This label of GROBID's would read as an entity beside B-X, so the model calls it "o".
+OPENED_OUTSIDE = f"{OPENING}<other>"
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,16 @@ class Targets:
 
     @classmethod
     def of_labels(cls, gold: Labelling) -> Self:
-        if not (tagset := Tagset.parse(gold.names)):
-            known = np.flatnonzero(gold.ids >= 0)
-            return cls(gold, None, Spans(known, known + 1, gold.ids[known]), gold.names, {})
+        gold = with_plain_scheme(gold)
+        if not (tagset := Tagset.parse(gold.names, gold.plain_scheme)):
+            return cls.of_tokens(gold)
         scheme = tagset.detect_scheme(gold.ids, gold.offsets)
         return cls(gold, scheme, tagset.whole_spans(gold.ids, gold.offsets), tagset.type_names, {})
+
+    @classmethod
+    def of_tokens(cls, gold: Labelling) -> Self:
+        known = np.flatnonzero(gold.ids >= 0)
+        return cls(gold, None, Spans(known, known + 1, gold.ids[known]), gold.names, {})
 
     @classmethod
     def of_entities(cls, spans: Spans, type_names: tuple[str, ...], offsets: Offsets) -> Self:
@@ -57,17 +65,22 @@ class Targets:
         )
 
     @property
+    def tagset(self) -> Tagset | None:
+        return Tagset.parse(self.gold.names, self.scheme)
+
+    @property
     def has_outside(self) -> bool:
-        tagset = Tagset.parse(self.gold.names)
-        return bool(tagset and (tagset.roles == OUTSIDE).any())
+        return bool((tagset := self.tagset) and (tagset.roles == OUTSIDE).any())
 
     @property
     def outside(self) -> str:
-        return self.gold.names[np.argmax(tagset_of(self.gold.names).roles == OUTSIDE)]
+        return self.gold.names[
+            np.argmax(known_tagset(self.gold.names, self.scheme).roles == OUTSIDE)
+        ]
 
     def holding(self, spans: Spans) -> Self:
         """With only these of the entities as gold, in labels that could spell any of them."""
-        known = Tagset.parse(self.gold.names)
+        known = self.tagset
         if not (known and self.scheme and np.count_nonzero(known.roles == OUTSIDE) == 1):
             raise DataError("init cannot apply: nested entities need one outside label, like O")
         roles = {*SCHEMES[self.scheme], BEGIN, INSIDE}
@@ -82,7 +95,7 @@ class Targets:
 
     def legal(self) -> Self:
         """Respell the entities that break the scheme."""
-        tagset, gold = Tagset.parse(self.gold.names), self.gold
+        tagset, gold = self.tagset, self.gold
         if not tagset or not self.scheme:
             return self
         changes = tagset.repair(gold.ids, gold.offsets, self.scheme)
@@ -97,10 +110,12 @@ class Targets:
         IOB1 stays as it is: its B depends on the token before, so marginals could not be mapped.
         """
         legal = self.legal()
-        tagset = Tagset.parse(legal.gold.names)
+        tagset = legal.tagset
         if not tagset or self.scheme in (None, "BIOES", "IOB1"):
             return legal
-        gold = in_bioes(legal.gold, self.entities, self.type_names)
+        is_opened = tagset.plain_scheme == "GROBID" and OPENED_OUTSIDE in legal.gold.names
+        outside = {"o": OPENED_OUTSIDE} if is_opened else {}
+        gold = in_bioes(renamed(legal.gold, outside), self.entities, self.type_names)
         inner = Tagset.parse(gold.names)
         if self.gold.choices or not inner or not inner.can_fill("BIOES"):
             return legal
@@ -110,26 +125,36 @@ class Targets:
             for number, name in enumerate(tagset.type_names)
             for ours, theirs in ((SINGLE, single), (BEGIN, first), (INSIDE, INSIDE), (END, last))
         }
-        return replace(legal, gold=gold, scheme="BIOES", spellings=spellings)
+        return replace(legal, gold=gold, scheme="BIOES", spellings=spellings | outside)
 
     def continuing(self, layer: Layer, respell: bool) -> Self:
         """In the labels of an earlier model, extended as needed.
 
         Without `respell`, labels that are already like the model's stay as they were given.
         """
-        gold, own = self.gold, Tagset.parse(self.gold.names)
+        gold, own = self.gold, self.tagset
+        inner = Tagset.parse(layer.labels, layer.scheme)
+        users = inner and inner.spelt_as(layer.spellings)
+        if not gold.plain_scheme and (scheme := scheme_like(gold, users)):
+            return self.of_labels(gold._replace(plain_scheme=scheme)).continuing(layer, respell)
+        if own and own.plain_scheme and not layer.scheme and {*layer.labels} - {*gold.names}:
+            # The model has more labels than these few tokens show, and took them for no entities.
+            return self.of_tokens(gold.including(layer.labels))
         check_shared_labels(gold.names, bool(own), layer)
         if not layer.scheme:
             given = self.legal() if respell else self
             return replace(given, gold=given.gold.including(layer.labels))
         if not own:  # there are only outside labels
             entities, names = self.entities.take(np.zeros(0, int)), tuple[str, ...]()
-        elif len(self.type_names) == 1 and tagset_of(layer.labels).type_names == ("",):
+        elif len(self.type_names) == 1 and inner and inner.type_names == ("",):
             entities, names = self.entities, ("",)
         else:
             entities, names = self.entities, self.type_names
         spellings = layer.spellings_with(names)
         is_alike = layer.spellings == layer.labels and {*gold.names} <= {*spellings}
+        if own and own.plain_scheme and not gold.choices:
+            outside = {x: spelt for x, spelt in spellings.items() if spelt == OPENED_OUTSIDE}
+            gold = renamed(gold, outside)
         if gold.choices:  # the constraints pick among the labels that share a spelling
             gold = gold.meaning(spellings)
         elif own and (respell or not is_alike):
@@ -159,16 +184,30 @@ def check_shared_labels(labels: tuple[str, ...], mark_entities: bool, layer: Lay
         )
 
 
-def tagset_of(labels: Sequence[str]) -> Tagset:
+def check_label_count(count: int, source: str) -> None:
+    if count > MAX_LABELS:
+        raise DataError(
+            f"{source} needs {count:,} different labels, and the limit is {MAX_LABELS:,}; is the "
+            "label in another column (--label-column)?"
+        )
+
+
+def known_tagset(labels: Sequence[str], scheme: str | None) -> Tagset:
     """For labels that are known to mark entities."""
-    tagset = Tagset.parse(labels)
+    tagset = Tagset.parse(labels, scheme)
     assert tagset
     return tagset
 
 
+def renamed(gold: Labelling, spellings: dict[str, str]) -> Labelling:
+    """With our label in place of each of these spellings of the user's."""
+    ours = {spelt: label for label, spelt in spellings.items()}
+    return gold._replace(names=tuple(ours.get(name, name) for name in gold.names)).including(())
+
+
 def labels_for(type_names: tuple[str, ...], labels: Sequence[str], scheme: str) -> Ids:
     """The rows of `Tagset.span_labels` for these types."""
-    tagset = tagset_of(labels)
+    tagset = known_tagset(labels, scheme)
     return tagset.span_labels(scheme)[renumbering(type_names, tagset.type_names)]
 
 
@@ -191,5 +230,5 @@ def overwritten(
     """Write the spans over a labelling, keeping only the labels that then occur."""
     painted = spans.paint(background.offsets, span_labels, -1)
     ids = np.where(painted < 0, background.ids, painted + len(background.names))
-    both = background._replace(names=(*background.names, *names), ids=ids)
+    both = background._replace(names=(*background.names, *names), ids=ids, plain_scheme=None)
     return both.including(()).take(np.arange(len(background.offsets) - 1))
