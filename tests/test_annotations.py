@@ -120,7 +120,7 @@ def test_doccano_with_emoji_needs_its_unit(write):
     with pytest.raises(DataError, match=r"line 1: .*'ob ' in code points but 'Bob'.*--offsets"):
         crfc.read(path)
     assert crfc.read(path, offsets="utf-16").labels[0][0].text == "Bob"
-    assert crfc.read(path, offsets="code-points").labels[0][0].text == "ob "
+    assert crfc.read(path, offsets="code-points").labels[0][0].text == "ob"
     only_one_fits = write([{"text": "😀 Bob", "label": [[3, 6, "P"]]}])
     assert crfc.read(only_one_fits).labels == [[Entity(2, 5, "P", "Bob")]]
 
@@ -141,12 +141,13 @@ def test_skip_and_snap(write):
     spans = [span(5, 8, "A", "Bob"), span(0, 3, "B", "Eve"), span(12, 99, "C"), span(3, 8, "D")]
     path = write(one("Ann met Bob today", *spans))
     skipped, snapped = crfc.read(path, bad_spans="skip"), crfc.read(path, bad_spans="snap")
-    assert skipped.labels == [[Entity(3, 8, "D", " met ")]]
+    assert skipped.labels == [[Entity(4, 7, "D", "met")]]
     assert skipped.notes[0].startswith("bad spans skipped: 3 ")
     assert [e[:3] for e in snapped.labels[0]] == [(4, 7, "D"), (8, 11, "A"), (12, 17, "C")]
     assert [note.split(" (")[0] for note in snapped.notes] == [
-        "spans snapped: 3",
+        "spans snapped: 2",
         "bad spans skipped: 1",
+        "spans trimmed of the spaces at their ends: 1",
     ]
 
 
@@ -160,7 +161,7 @@ def test_skip_and_snap(write):
         (span(-1, 2), "outside the record's 4 characters"),
         (span(0, 10**30), "outside"),
         (span(0, 1, ""), "needs a label"),
-        (span(0, 1, 7), "needs a label"),
+        (span(0, 1, 7), "--label-names"),
         (span(0, 1, "X", 7), "must be a string"),
         ([0, 1], "a span is"),
         (None, "a span is"),
@@ -180,18 +181,16 @@ def test_bad_spans(write, item, cause):
         ("[" * 100_000, "nested too deeply"),
         ("9" * 5000, "too many digits"),
         ("[1]", "expected an object"),
-        ('{"body": "a"}', 'needs "text" or "tokens"'),
+        ('{"body": "a"}', 'needs "text" like'),
         ('{"text": 1}', "must be a string"),
-        ('{"tokens": ["a", 1]}', "list of strings"),
-        ('{"text": "a", "entities": {}}', "must be a list"),
+        ('{"text": "a", "entities": 3}', "must be a list"),
         ('{"tokens": ["a"], "entities": []}', "one kind"),
-        ('{"data": {"a": "x", "b": "y"}}', "which of"),
     ],
-    ids=range(10),
+    ids=range(8),
 )
 def test_bad_records(write, line, cause):
     with pytest.raises(DataError, match=rf"notes.jsonl, line 2: .*{cause}"):
-        crfc.read(write('{"text": "", "entities": []}\n' + line))
+        crfc.read(write('{"text": "ab", "entities": [[0, 2, "X"]]}\n' + line))
 
 
 def test_token_lists(write):

@@ -16,10 +16,12 @@ NOTES = {
     "snapped": "spans snapped",
     "discontinuous": "discontinuous spans skipped",
     "duplicate": "duplicate spans merged",
-    "spaces": "spans that begin or end with a space",
+    "spaces": "spans trimmed of the spaces at their ends",
     "unit": "records whose offsets were converted to code points",
     "crlf": "records with CRLF line ends and no quoted text to confirm their offsets",
     "unannotated": "unannotated records left out",
+    "no spans": "records with no spans left out",
+    "rejected": "rejected or ignored tasks left out",
     "cancelled": "cancelled tasks left out",
     "other annotator": "tasks of other annotators left out",
     "superseded": "tasks whose earlier annotations by the same annotator were left out",
@@ -48,6 +50,7 @@ class Diagnostics:
     warnings: list[Diagnostic] = field(default_factory=list)  # the first MOST_LISTED of each kind
     warning_counts: Counter[str] = field(default_factory=Counter)  # by kind, listed or not
     tallies: Counter[str] = field(default_factory=Counter)  # of what is routine in its format
+    decisions: list[str] = field(default_factory=list)  # how the reader took the file's layout
 
     def error(self, kind: str, place: str, message: str) -> None:
         if not self.keep_going:
@@ -69,7 +72,8 @@ class Diagnostics:
             self.warn(kind if kind in NOTES else "skipped", place, f"{cause}; left out")
 
     def tally_lines(self) -> list[str]:
-        return [f"{what}: {count:,}" for what, count in self.tallies.items() if count]
+        counts = [f"{what}: {count:,}" for what, count in self.tallies.items() if count]
+        return [*dict.fromkeys(self.decisions), *counts]
 
     def notes(self) -> list[str]:
         """One line for each kind of change, with its count."""

@@ -3,15 +3,19 @@
 import errno
 import os
 import re
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import batched, pairwise
 from pathlib import Path as FilePath
 
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.diagnostics import Diagnostics, shown
+from crfc.corpus.joining import joined
 from crfc.corpus.text import Path, lines_of, read_text, wrong_encoding
 from crfc.errors import DataError
-from crfc.formats.annotations.alignment import RawRecord, Span, align
-from crfc.formats.annotations.exports import corpus_of
+from crfc.formats.annotations.alignment import Span
+from crfc.formats.annotations.exports import options_with
+from crfc.formats.annotations.records import read_records
+from crfc.formats.annotations.values import Placed
 
 TEXT_BOUND = re.compile(
     r"T\S*\s+(?P<label>\S+) +(?P<ranges>\d{1,18} +\d{1,18}(?: *; *\d{1,18} +\d{1,18})*)"
@@ -23,9 +27,14 @@ LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
 
 
 def read_brat(path: Path, encoding: str, diagnostics: Diagnostics, offsets: str | None) -> Corpus:
+    blocks = batched(records(FilePath(path), encoding, diagnostics), 200, strict=False)
+    corpora = read_records(blocks, os.fspath(path), options_with(offsets=offsets), diagnostics)
+    return joined(corpora, one_file=True)
+
+
+def records(path: FilePath, encoding: str, diagnostics: Diagnostics) -> Iterator[Placed]:
     """A folder with its subfolders, or either file of one document."""
-    documents = []
-    for standoff in standoff_files(FilePath(path), diagnostics):
+    for standoff in standoff_files(path, diagnostics):
         text_file = standoff.with_suffix(".txt")
         standoff_lines = lines_of(read_text(standoff, encoding))
         if not text_file.is_file():
@@ -38,8 +47,8 @@ def read_brat(path: Path, encoding: str, diagnostics: Diagnostics, offsets: str 
             if (span := span_of(line, text, f"{standoff}, line {number}", diagnostics))
         ]
         diagnostics.tallies["documents kept with an empty .ann file"] += not any(standoff_lines)
-        documents.append(RawRecord(str(standoff), text, spans, offsets))
-    return corpus_of(documents, align(documents, diagnostics), os.fspath(path))
+        name = standoff.relative_to(path if path.is_dir() else path.parent).with_suffix("")
+        yield str(standoff), {"id": name.as_posix(), "text": text, "entities": spans}
 
 
 def standoff_files(path: FilePath, diagnostics: Diagnostics) -> list[FilePath]:

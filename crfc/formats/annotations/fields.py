@@ -1,16 +1,8 @@
 """The fields of a JSON record: its text or tokens, and its spans."""
 
-from typing import Any
-
 from crfc.corpus.diagnostics import shown
 from crfc.corpus.entities import TokenRows
-from crfc.formats.annotations.alignment import OURS, Dialect, Span
-from crfc.formats.annotations.json_values import Malformed, Record, first_key, list_in
-
-# doccano quotes no text and names no unit: its editor counts UTF-16, but imports pass through.
-DOCCANO = Dialect("start_offset", "end_offset", may_be_utf16=True)
-CMEEE = Dialect("start_idx", "end_idx", inclusive=True)
-DIALECTS = {dialect.start_key: dialect for dialect in (OURS, DOCCANO, CMEEE)}
+from crfc.formats.annotations.values import Malformed, Record
 
 SPAN_LISTS = ("entities", "spans", "label", "labels", "annotations")
 LABEL_KEYS = ("label", "type", "labels")
@@ -78,52 +70,3 @@ def task_text(data: Record) -> str:
     if len(texts) > 1:
         raise Malformed(f'cannot tell which of {shown(list(data))} is the text; name it "text"')
     return texts[0]
-
-
-def tags_of(record: Record, count: int) -> list[str] | None:
-    """One label per token, in a record that has those instead of spans."""
-    key = first_key(record, TAG_LISTS)
-    if key is None or first_key(record, ("entities", "spans")):
-        return None
-    if not count or (key in SPAN_LISTS and not (record[key] and is_strings(record[key]))):
-        return None
-    return per_token(record, key, count)
-
-
-def span_list(record: Record) -> tuple[str, list[Any]] | None:
-    """The field that holds the spans, and its items. None if the record is not annotated."""
-    keys = [key for key in SPAN_LISTS if record.get(key) is not None]
-    # doccano can write an empty list under one name beside a full one under another.
-    if len(keys) > 1 and keys[0] not in ("entities", "spans"):
-        keys = [key for key in keys if record[key]] or keys
-    return (keys[0], list_in(record, keys[0])) if keys else None
-
-
-def spans_of(item: Any, list_key: str) -> list[Span]:
-    """One span for each label of an item."""
-    if isinstance(item, list) and len(item) == 3:
-        dialect = OURS if list_key in ("entities", "spans") else DOCCANO
-        start, end, label, quote = *item, None
-    elif isinstance(item, dict) and (start_key := first_key(item, DIALECTS)):
-        dialect = DIALECTS[start_key]
-        start, end = item[start_key], item.get(dialect.end_key)
-        label = item.get(first_key(item, LABEL_KEYS))
-        quote = item.get(first_key(item, QUOTE_KEYS))
-    else:
-        raise Malformed(
-            f'a span is {{"start", "end", "label"}} or [start, end, label], not {shown(item)}'
-        )
-    # A table with a gap in a column of offsets writes the others as 2.0.
-    start, end = (int(n) if type(n) is float and n.is_integer() else n for n in (start, end))
-    if type(start) is not int or type(end) is not int:
-        raise Malformed(f"the start and end of {shown(item)} must be whole numbers")
-    if quote is not None and not isinstance(quote, str):
-        raise Malformed(f"the quoted text of {shown(item)} must be a string")
-    if dialect is DOCCANO and type(label) is int:  # early versions export the label's id
-        label = str(label)
-    spans = []
-    for name in label if isinstance(label, list) and label else [label]:
-        if not isinstance(name, str) or not name.strip() or "\0" in name:
-            raise Malformed(f"{shown(item)} needs a label that is a non-empty string")
-        spans.append(Span(start, end, name, quote or None, dialect))
-    return spans

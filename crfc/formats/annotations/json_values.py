@@ -1,27 +1,12 @@
 """The objects of JSON Lines or of a JSON array."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from crfc.corpus.diagnostics import Diagnostics, shown
+from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.text import lines_of
-
-Record = dict[str, Any]
-
-
-class Malformed(Exception):
-    """What is wrong with a record or a span. Whoever catches it knows the place."""
-
-
-def objects(text: str, source: str, diagnostics: Diagnostics) -> Iterator[tuple[str, Record]]:
-    """Each record with its place."""
-    for place, value in values(text, source, diagnostics):
-        if isinstance(value, dict):
-            yield place, value
-        else:
-            expected = 'expected an object such as {"text": "...", "entities": []}'
-            diagnostics.error("malformed", place, f"{expected}, found {shown(value)}")
+from crfc.formats.annotations.values import Malformed as Malformed
 
 
 def values(text: str, source: str, diagnostics: Diagnostics) -> Iterator[tuple[str, Any]]:
@@ -58,17 +43,3 @@ def parsed(text: str, source: str, line: int, diagnostics: Diagnostics) -> list[
         f"this is not valid JSON: {cause}; write one object a line, or one array of objects",
     )
     return []
-
-
-def list_in(record: Record, key: str) -> list[Any]:
-    value = record.get(key)
-    if not isinstance(value, list):
-        raise Malformed(f'"{key}" must be a list, not {shown(value)}')
-    return value
-
-
-def first_key(record: Record, keys: Iterable[str]) -> str | None:
-    for key in keys:
-        if record.get(key) is not None:
-            return key
-    return None

@@ -1,105 +1,110 @@
-"""Label Studio: whose annotation of a task to take, and which of its results are spans."""
+"""Label Studio: a task as a flat record, with the spans of one of its annotations."""
 
+import re
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from crfc.corpus.diagnostics import Diagnostics, shown
-from crfc.formats.annotations.fields import span_list
-from crfc.formats.annotations.json_values import Malformed, Record, first_key, list_in
+from crfc.formats.annotations.annotators import CHOOSE, Annotators, LeftOut, names_of
+from crfc.formats.annotations.values import Malformed, Record, is_list_of
 
-CHOOSE = "choose one with --annotator (annotator= in Python)"
+ADDRESS = re.compile(r"(?:(?:https?|s3|gs|azure-blob)://\S+|/(?:data|storage-data)/\S.*)")
+IGNORED = "results ignored as they are not spans"
+
+
+class Task(dict[str, Any]):
+    """A task's data beside its other fields. "annotations" is a list of spans, if it has any."""
+
+    left_out: LeftOut | None = None
 
 
 def is_task(record: Record) -> bool:
-    """In the full export, or flattened to a record per annotation by JSON-MIN."""
-    return ("text" not in record and isinstance(record.get("data"), dict)) or (
-        "annotation_id" in record and "annotator" in record
-    )
+    return isinstance(record.get("data"), dict) and "text" not in record
 
 
-class Tasks:
-    """The tasks of one export."""
+def is_flat_export(names: Collection[str]) -> bool:
+    """JSON-MIN and CSV have a record for each annotation."""
+    return "annotation_id" in names and "annotator" in names
 
-    def __init__(self, annotator: str | int | None, diagnostics: Diagnostics) -> None:
-        self._annotator = None if annotator is None else str(annotator)
-        self._diagnostics = diagnostics
-        self._annotators: set[str] = set()
-        self._flat_tasks: dict[str, list[str]] = {}
 
-    def spans(self, record: Record, place: str) -> list[Any] | None:
-        """The items that are spans. None for a task that must not be taken as having none."""
-        if "annotation_id" in record:
-            return self._flat_spans(record, place)
-        key = first_key(record, ("annotations", "completions"))
-        given = objects_in(record, key) if key else []
-        done = [one for one in given if not (one.get("was_cancelled") or one.get("skipped"))]
-        if not done:
-            kind = "cancelled" if given else "unannotated"
-            self._diagnostics.warn(kind, place, f"the task is {kind}; left out")
-            return None
-        if not (done := [one for one in done if self._wanted(one.get("completed_by"))]):
-            return self._leave_to_others(place)
-        if self._annotator is None and len(done) > 1:
-            people = [name for one in done for name in names_of(one.get("completed_by"))]
-            raise Malformed(f"the task has {len(done)} annotations, by {shown(people)}; {CHOOSE}")
-        if len(done) > 1:
-            self._diagnostics.warn("superseded", place, "took the annotator's latest annotation")
-        return self._results(max(reversed(done), key=lambda one: str(one.get("updated_at", ""))))
+def unlabelled(record: Record) -> Task:
+    """The data win over the task's other fields, except over its id and its annotations."""
+    own = {key: record[key] for key in ("id", "annotations") if key in record}
+    data = {f"data_{key}" if key in own else key: value for key, value in record["data"].items()}
+    return Task({key: value for key, value in record.items() if key != "data"} | data)
 
-    def check_annotator(self, source: str) -> None:
-        if self._annotators and self._annotator not in {None, *self._annotators}:
-            known = ", ".join(sorted(self._annotators))
-            message = f"nothing was annotated by {self._annotator!r}; the annotators are {known}"
-            self._diagnostics.error("annotator", source, message)
 
-    def _wanted(self, person: Any) -> bool:
-        self._annotators.update(names := names_of(person))
-        return self._annotator is None or self._annotator in names
+def labelled(record: Record, place: str, annotators: Annotators, diagnostics: Diagnostics) -> Task:
+    key = "completions" if record.get("annotations") is None else "annotations"
+    task = unlabelled(record | {"annotations": None})
+    task.pop("completions", None)
+    predictions = task.get("predictions")
+    if predictions and is_list_of(predictions, dict) and "predicted" not in task:
+        task["predicted"] = regions(predictions[-1], Diagnostics())
+    if key not in record and "annotations" not in record:  # not an export, just nested fields
+        del task["annotations"]
+        task.left_out = LeftOut("unannotated", "the task is unannotated")
+        return task
+    try:
+        annotation = chosen(objects_in(record, key), place, annotators, diagnostics)
+        task["annotations"] = regions(annotation, diagnostics)
+    except LeftOut as reason:
+        task.left_out = reason.with_traceback(None)
+    return task
 
-    def _leave_to_others(self, place: str) -> list[Any] | None:
-        self._diagnostics.warn("other annotator", place, f"not by {self._annotator}; left out")
-        return None
 
-    def _results(self, annotation: Record) -> list[Any]:
-        results = objects_in(annotation, "result")
-        spans = [one for one in results if is_region(one.get("value"))]
-        self._diagnostics.tallies["results ignored as they are not spans"] += len(results) - len(
-            spans
+def chosen(
+    given: list[Record], place: str, annotators: Annotators, diagnostics: Diagnostics
+) -> Record:
+    done = [one for one in given if not (one.get("was_cancelled") or one.get("skipped"))]
+    if not done:
+        kind = "cancelled" if given else "unannotated"
+        raise LeftOut(kind, f"the task is {kind}")
+    if not (done := [one for one in done if annotators.accepts(one.get("completed_by"))]):
+        raise annotators.not_theirs()
+    if len(done) > 1 and len(truths := [one for one in done if one.get("ground_truth")]) == 1:
+        diagnostics.tallies["tasks read from their ground truth, of several annotations"] += 1
+        return truths[0]
+    if len(done) == 1 or annotators.takes_first:
+        return min(done, key=lambda one: str(one.get("created_at", "")))
+    if annotators.wanted is None:
+        people = [name for one in done for name in names_of(one.get("completed_by"))]
+        raise Malformed(f"the task has {len(done)} annotations, by {shown(people)}; {CHOOSE}")
+    diagnostics.warn("superseded", place, "took the annotator's latest annotation")
+    return max(reversed(done), key=lambda one: str(one.get("updated_at", "")))
+
+
+def regions(annotation: Record, diagnostics: Diagnostics) -> list[Record]:
+    """Labels on HTML or on paragraphs count too, so that they are refused and not passed over."""
+    results = objects_in(annotation, "result")
+    values = [(one, one["value"]) for one in results if isinstance(one.get("value"), dict)]
+    spans = [(one, value) for one, value in values if any(k.endswith("labels") for k in value)]
+    # A taxonomy gives the label only of a region that has no other, and otherwise adds to it.
+    ids = [one["id"] for one, _ in spans if "id" in one]
+    spans += [
+        (o, v) for o, v in values if "taxonomy" in v and "start" in v and o.get("id") not in ids
+    ]
+    diagnostics.tallies[IGNORED] += len(results) - len(spans)
+    if len(targets := {shown(one["to_name"]) for one, _ in spans if "to_name" in one}) > 1:
+        raise Malformed(
+            f"the spans mark several texts ({', '.join(sorted(targets))}); export one a task"
         )
-        if len(targets := {shown(one["to_name"]) for one in spans if "to_name" in one}) > 1:
-            raise Malformed(
-                f"the spans mark several texts ({', '.join(sorted(targets))}); export one a task"
-            )
-        return [one["value"] for one in spans]
-
-    def _flat_spans(self, record: Record, place: str) -> list[Any] | None:
-        if record["annotation_id"] in (None, "") or record.get("was_cancelled"):
-            self._diagnostics.warn("unannotated", place, "the task is unannotated; left out")
-            return None
-        if not self._wanted(record["annotator"]):
-            return self._leave_to_others(place)
-        earlier = self._flat_tasks.setdefault(shown(record.get("id", place)), [])
-        earlier.append(shown(record["annotator"]))
-        if len(earlier) > 1:
-            remedy = CHOOSE if self._annotator is None else "use the full JSON export"
-            raise Malformed(f"the task has annotations by {' and '.join(earlier)}; {remedy}")
-        lists = [value for value in record.values() if isinstance(value, list)]
-        regions = [item for items in lists for item in items if is_region(item)]
-        return regions or (span_list(record) or ("", []))[1]
+    return [value for _, value in spans]
 
 
 def objects_in(record: Record, key: str) -> list[Record]:
-    items = list_in(record, key)
-    if not all(isinstance(item, dict) for item in items):
+    items: list[Record] = record.get(key) or []
+    if not is_list_of(items, dict):
         raise Malformed(f'"{key}" must be a list of objects, not {shown(items)}')
     return items
 
 
-def is_region(value: Any) -> bool:
-    """Labels on HTML or on paragraphs count too, so that they are refused and not passed over."""
-    return isinstance(value, dict) and any(key.endswith("labels") for key in value)
-
-
-def names_of(person: Any) -> list[str]:
-    """An annotator's id and, in some exports, address."""
-    names = [person.get("id"), person.get("email")] if isinstance(person, dict) else [person]
-    return [str(name) for name in names if isinstance(name, str | int)] or ["unknown"]
+def check_not_address(text: object, quotes: Iterable[str | None]) -> None:
+    """A project whose texts are files exports only where they are."""
+    if not (isinstance(text, str) and ADDRESS.fullmatch(text)):
+        return
+    if not any(quote and quote in text for quote in quotes):
+        raise Malformed(
+            f"the text is only the address {shown(text)}; put the content of that file in its "
+            "place, or import the texts themselves into Label Studio"
+        )

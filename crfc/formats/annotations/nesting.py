@@ -1,0 +1,106 @@
+"""JSON values that are not yet flat records: pairs, lists of tokens, and wrappers of many."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import Any
+
+from crfc.corpus.diagnostics import shown
+from crfc.formats.annotations.evidence import TEXTS, TOKENS
+from crfc.formats.annotations.values import Malformed, Record, is_list_of, named
+
+TOKEN_KEYS = "text token word form orth"
+
+
+def wrapped_values(value: Any, depth: int = 0) -> list[Any] | None:
+    """The records in a file's one object, such as {"classes": [...], "annotations": [...]}."""
+    if not isinstance(value, dict) or depth > 2:
+        return None
+    texts = [value[name] for name in named(value, "text originaltext content tokens words")]
+    if len(value) > 1 and is_list_of(columns := list(value.values()), dict):
+        if texts and all(column.keys() == columns[0].keys() for column in columns):  # from pandas
+            return [{name: value[name][row] for name in value} for row in columns[0]]
+        if all(map(is_record, columns)):
+            return [{"id": key} | record for key, record in value.items()]
+    if texts:
+        return None
+    lists = [
+        each
+        for each in value.values()
+        if isinstance(each, list) and is_record(next((item for item in each if item), None))
+    ]
+    lists = lists or [inner for v in value.values() if (inner := wrapped_values(v, depth + 1))]
+    has_text = any(isinstance(value[name], str) for name in named(value, TEXTS))
+    if len(lists) > 1 and not has_text:
+        raise Malformed("the file holds several lists of records; save each as a file of its own")
+    return lists[0] if lists and not has_text else None
+
+
+def is_record(value: Any) -> bool:
+    if isinstance(value, list):
+        return len(value) == 2 and isinstance(value[0], str) and isinstance(value[1], dict | list)
+    is_span = isinstance(value, dict) and named(value, "start begin startoffset startidx")
+    return isinstance(value, dict) and bool(named(value, f"{TEXTS} {TOKENS}")) and not is_span
+
+
+def from_list(value: Any) -> Record:
+    """spaCy's [text, {"entities": ...}], [tokens, tags], or a list of [token, tag]."""
+    if isinstance(value, list | tuple) and len(value) == 2:
+        first, second = value
+        key = "text" if isinstance(first, str) else "tokens"
+        if isinstance(second, dict) and (isinstance(first, str) or is_list_of(first, str)):
+            return {key: first} | second
+        if isinstance(first, str) and isinstance(second, list | tuple):
+            return {
+                key: first,
+                "tags" if second and is_list_of(second, str) else "entities": second,
+            }
+        # Two lists of two strings are rather two tokens, each with its tag.
+        if is_list_of(first, str) and isinstance(second, list | tuple) and len(first) != 2:
+            return {key: first, "tags" if is_list_of(second, str, int) else "entities": second}
+    if isinstance(value, list | tuple) and value and (columns := token_columns(value)):
+        return columns
+    raise Malformed(
+        f'expected an object such as {{"text": "...", "entities": []}}, found {shown(value)}'
+    )
+
+
+def token_columns(tokens: Any) -> Record | None:
+    """A list for each part of the tokens, which are objects, or lists that end in a tag."""
+    if is_list_of(tokens, dict) and (keys := named(tokens[0], TOKEN_KEYS)):
+        names = {key: "tokens" if key == keys[0] else key for key in tokens[0] if key != "id"}
+        return {name: [token.get(key) for token in tokens] for key, name in names.items()}
+    if not is_list_of(tokens, list, tuple) or len(set(map(len, tokens))) != 1:
+        return None
+    columns = list(map(list, zip(*tokens, strict=True)))
+    if len(columns) < 2 or not is_list_of(columns[0], str):
+        return None
+    others = (f"column{n}" for n in range(1, len(columns) - 1))
+    return dict(zip(["tokens", *others, "tags"], columns, strict=True))
+
+
+def is_nested(record: Record) -> bool:
+    return "text" not in record and any(
+        is_list_of(parts := record.get(key), list, dict) and parts
+        for key in ("sentences", "tokens")
+    )
+
+
+def flat_records(record: Record, place: str) -> Iterator[Record]:
+    """From a record that `is_nested`: its tokens as columns, or its sentences one by one."""
+    if record.get("tokens"):
+        yield record | (token_columns(record["tokens"]) or {})
+        return
+    sentences, document = record["sentences"], record.get("doc_key", record.get("id", place))
+    common = {key: value for key, value in record.items() if not isinstance(value, list)}
+    common |= {"document": document}
+    if is_list_of(sentences, dict):
+        yield from (common | sentence for sentence in sentences)
+        return
+    if not is_list_of(sentences, list):
+        raise Malformed(f'"sentences" must be lists of tokens, not {shown(sentences)}')
+    lists = {k: v for k, v in record.items() if isinstance(v, list) and len(v) == len(sentences)}
+    for n, first in enumerate(accumulate(map(len, sentences[:-1]), initial=0)):
+        own = {"tokens" if key == "sentences" else key: each[n] for key, each in lists.items()}
+        if is_list_of(own.get("ner"), list):  # DyGIE counts tokens through the whole document
+            own["ner"] = [[k - first if type(k) is int else k for k in span] for span in own["ner"]]
+        yield common | own
