@@ -23,13 +23,13 @@ FREE_THREADED = sysconfig.get_config_var("Py_GIL_DISABLED")
 
 def command(*arguments: object, text: str = "") -> str:
     words = [sys.executable, "-I", "-m", "crfc", *map(str, arguments)]
-    return subprocess.check_output(words, input=text, encoding="utf-8")
+    return subprocess.check_output(words, input=text, text=True)
 
 
 def check_golden_models() -> None:
     """Files from another machine give the same labels and probabilities here."""
     golden = ROOT / "tests" / "golden"
-    for name, case in json.loads((golden / "v1.json").read_text("utf-8")).items():
+    for name, case in json.loads((golden / "v1.json").read_text()).items():
         tagger, sequence = crfc.Tagger.load(golden / f"v1-{name}.crfc"), case["sequence"]
         if "vectors" in case:
             sequence = crfc.WithVectors(sequence, case["vectors"])

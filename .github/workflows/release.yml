@@ -14,12 +14,15 @@ jobs:
   sdist:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
-      - run: pipx run build --sdist
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - run: python -m pip install build && python -m build --sdist
       - name: The tag is the version
         if: github.ref_type == 'tag'
         run: test -f "dist/crfc-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: dist-source
           path: dist/*.tar.gz
@@ -39,7 +42,7 @@ jobs:
     steps:
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - uses: actions/download-artifact@v5
         with:
           name: dist-source
@@ -47,13 +50,7 @@ jobs:
       - name: Build from the sdist, and test
         shell: bash
         run: python -m cibuildwheel --archs ${{ matrix.arch }} crfc-*.tar.gz
-      - name: The same for the stable ABI, which serves later Pythons
-        shell: bash
-        run: python -m cibuildwheel --archs ${{ matrix.arch }} crfc-*.tar.gz
-        env:
-          CIBW_BUILD: cp311-*
-          CIBW_ENVIRONMENT: CRFC_ABI3=1
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: dist-${{ matrix.os }}
           path: wheelhouse/*.whl

@@ -4,14 +4,6 @@ from cpython.ref cimport PyObject
 
 
 cdef extern from "Python.h":
-    """
-    #ifdef Py_LIMITED_API
-    #define PyTuple_GET_SIZE PyTuple_Size
-    #define PyTuple_GET_ITEM PyTuple_GetItem
-    #define PyList_GET_ITEM PyList_GetItem
-    #define PyList_SET_ITEM PyList_SetItem
-    #endif
-    """
     PyObject* Py_True
     PyObject* Py_False
     bint is_str "PyUnicode_Check" (PyObject* item) noexcept
