@@ -13,6 +13,7 @@ from benchmarks import (
     chart,
     compatibility,
     deployment,
+    files,
     nested,
     neural,
     shapes,
@@ -34,7 +35,7 @@ BENCHMARKS = {
         *(training_shapes.interfaces, training_shapes.estimators, shapes.shapes),
         *(nested.nested, nested.stacks, compatibility.calls, compatibility.fit),
         *(switching.opening, switching.crf_test, switching.crf_learn),
-        *(batch.large, batch.lines, batch.parquet, batch.spark),
+        *(batch.large, batch.lines, batch.parquet, batch.spark, files.memory, files.tables),
         *(deployment.start, deployment.small, deployment.soak, neural.layer, neural.layer_compiled),
     )
 }

@@ -12,10 +12,16 @@ from statistics import median
 from typing import Any
 
 import pycrfsuite
+lazy import pandas as pd
+lazy import pyarrow as pa
+lazy import pyarrow.parquet as pq
+lazy from pyspark.sql import SparkSession, functions
 
 from benchmarks import ours, process, text
 from benchmarks.data import conll2000
 from benchmarks.table import Figure, row
+lazy import crfc
+lazy from crfc.spark import with_entities
 
 SMALL, LARGE, IN_SPARK = 1_000_000, 100_000_000, 20_000_000
 CORES = 2
@@ -29,18 +35,18 @@ SPARK = {
 ENTITIES = "array<struct<start: long, end: long, label: string, text: string, probability: float>>"
 
 
-def _kept(path: Path, make: Callable[[Path], object]) -> Path:
+def kept(path: Path, make: Callable[[Path], object]) -> Path:
     if not path.exists():
         make(unfinished := path.with_name(f"unfinished{path.suffix}"))
         unfinished.rename(path)
     return path
 
 
-def _chinese(data: Path, work: Path) -> tuple[Path, list[str]]:
+def chinese(data: Path, work: Path) -> tuple[Path, list[str]]:
     """A model of cMedQANER, and other medical text than it has seen."""
     train = data / "cmedqaner/train.txt"
-    model = _kept(work / "text.crfc", lambda to: process.run(["crfc", "train", train, "-o", to]))
-    records = json.loads((data / "cmeee/train.json").read_text("utf-8"))
+    model = kept(work / "text.crfc", lambda to: process.run(["crfc", "train", train, "-o", to]))
+    records = json.loads((data / "cmeee/train.json").read_text())
     return model, [" ".join(record["text"].splitlines()) for record in records]
 
 
@@ -54,7 +60,7 @@ def _through_the_command(
             with path.open("wb") as file:
                 file.writelines([content] * copies)
 
-        source = _kept(work / f"{format}.{size}", write)
+        source = kept(work / f"{format}.{size}", write)
         options = ["-o", output, "--format", format, "--threads", threads]
         run = process.run(["crfc", "tag", model, source, *options])
         per_copy.add(output.stat().st_size / copies)
@@ -78,34 +84,31 @@ def _through_the_command(
 
 def large(data: Path, work: Path) -> Iterator[str]:
     job = conll2000(data)
-    model = _kept(work / "chunks.crfc", lambda to: process.run(ours.command(job, to)))
+    model = kept(work / "chunks.crfc", lambda to: process.run(ours.command(job, to)))
     content = job.train.read_bytes() + job.test.read_bytes()
     tokens = content.count(b"\n") - content.count(b"\n\n")
     yield from _through_the_command("CoNLL-2000's columns", model, content, tokens, "columns", work)
 
 
 def lines(data: Path, work: Path) -> Iterator[str]:
-    model, texts = _chinese(data, work)
+    model, texts = chinese(data, work)
     content, tokens = "".join(f"{each}\n" for each in texts).encode(), sum(map(len, texts))
     yield from _through_the_command("Chinese text to JSON", model, content, tokens, "text", work)
 
 
 def _write_parquet(path: Path, texts: list[str], copies: int) -> None:
     """With pyarrow's defaults, so in row groups of a million rows."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     numbered = [f"{copy} {each}" for copy in range(copies) for each in texts]  # no two are alike
     pq.write_table(pa.table({"id": range(len(numbered)), "text": numbered}), path)
 
 
 def parquet(data: Path, work: Path) -> Iterator[str]:
-    model, texts = _chinese(data, work)
+    model, texts = chinese(data, work)
     tokens, output = sum(map(len, texts)), work / "tagged.parquet"
 
     def peak(size: int, threads: int) -> Figure:
         copies = round(size / tokens)
-        source = _kept(
+        source = kept(
             work / f"{size}.parquet", lambda to: process.isolated(_write_parquet, to, texts, copies)
         )
         used = process.run(["crfc", "tag", model, source, "-o", output, "--threads", threads])
@@ -125,14 +128,7 @@ def _peer_tagger(model: bytes) -> pycrfsuite.Tagger:
 
 
 def _in_spark(data: Path, work: Path) -> str:
-    import pandas as pd
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-    from pyspark.sql import SparkSession, functions
-
-    import crfc.spark
-
-    model, texts = _chinese(data, work)
+    model, texts = chinese(data, work)
     peer_model = text.peer_model(data / "cmedqaner", work)
     copies = 2 * CORES * round(IN_SPARK / sum(map(len, texts)) / (2 * CORES))
     source, target, sample = work / "notes", str(work / "entities"), work / "sample.parquet"
@@ -171,7 +167,7 @@ def _in_spark(data: Path, work: Path) -> str:
         return Figure(middle, f"{who} {middle:.3g} s ({count / 1e6:.2f}M entities)")
 
     with session:
-        us = speed(lambda notes: crfc.spark.with_entities(notes, tagger, "text"), 3)
+        us = speed(lambda notes: with_entities(notes, tagger, "text"), 3)
         theirs = speed(
             lambda notes: notes.withColumn("entities", peer_entities("text")),
             1,

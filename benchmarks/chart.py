@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
+
 from benchmarks import ours, process
 from benchmarks.data import conll2000
 from benchmarks.race import trace
@@ -19,9 +22,6 @@ Curve = list[tuple[float, float]]  # seconds and objective
 
 
 def draw(curves: dict[str, Curve], path: Path) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
-
     figure = Figure((7, 4), layout="constrained")
     axes = figure.subplots()
     for (name, curve), colour in zip(curves.items(), COLOURS, strict=True):

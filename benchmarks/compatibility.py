@@ -9,9 +9,13 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+lazy import sklearn_crfsuite
+lazy import usaddress
+
 from benchmarks import process
 from benchmarks.data import Rows, Template, conll2000, read
 from benchmarks.table import Figure, row
+lazy from crfc.sklearn import CRF
 
 # What sklearn-crfsuite's tutorial passes, and most scripts after it.
 TUTORIAL = {"c1": 0.1, "c2": 0.1, "max_iterations": 100, "all_possible_transitions": True}
@@ -19,8 +23,6 @@ TUTORIAL = {"c1": 0.1, "c2": 0.1, "max_iterations": 100, "all_possible_transitio
 
 def addresses(count: int) -> list[str]:
     """Made-up US addresses of many shapes, some of them mangled."""
-    import usaddress
-
     chance = random.Random(0)
     pick, kinds = chance.choice, sorted(usaddress.STREET_NAMES)
     names = ["Main", "Oak", "Martin Luther King Jr.", "5th", "O'Hare", "El Camino", "Lake Shore"]
@@ -77,11 +79,6 @@ def _per_call(call: Callable[[Any], object], inputs: list[Any], who: str = "") -
 
 
 def _time_calls() -> list[str]:
-    import sklearn_crfsuite
-    import usaddress
-
-    from crfc.sklearn import CRF
-
     inputs = [usaddress.tokens2features(usaddress.tokenize(text)) for text in addresses(1000)]
     us, peer = (kind(model_filename=usaddress.MODEL_PATH) for kind in (CRF, sklearn_crfsuite.CRF))
     work = f"usaddress's model and nested dicts, {sum(map(len, inputs)) / len(inputs):.0f} tokens"
@@ -102,10 +99,6 @@ def _time_calls() -> list[str]:
 
 
 def _time_fit(data: Path, features: str, settings: dict[str, Any]) -> str:
-    import sklearn_crfsuite
-
-    from crfc.sklearn import CRF
-
     job = conll2000(data)
     sentences, labels = zip(*read(job.train), strict=True)
     if features == "word features":

@@ -39,7 +39,7 @@ def cmedqaner(data: Path) -> Job:
 
 def read(path: Path) -> Iterator[tuple[Rows, list[str]]]:
     """Yield each sentence's rows and labels. CoNLL-U gives FORM, labelled with UPOS+FEATS."""
-    with path.open(encoding="utf-8") as file:
+    with path.open() as file:
         for blank, lines in groupby(file, "\n".__eq__):
             if blank:
                 continue
@@ -57,7 +57,7 @@ class Template:
     def __init__(self, path: Path) -> None:
         self.lines = [
             (MACRO.sub("%s", line), [(REACH + int(r), int(c)) for r, c in MACRO.findall(line)])
-            for line in path.read_text(encoding="utf-8").splitlines()
+            for line in path.read_text().splitlines()
             if line.startswith("U")
         ]
 

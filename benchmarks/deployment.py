@@ -13,6 +13,8 @@ from benchmarks.data import Job, conll2000, read
 from benchmarks.peers import crfsuite
 from benchmarks.table import Figure, fact, row
 from benchmarks.trained import our_model_for, peer_model_for
+lazy import crfc
+lazy from tests import soak as long_runs
 
 # Prints the seconds of each run of a statement in one new process.
 CLOCK = "import timeit; print(*timeit.repeat({!r}, {!r}, number=1, repeat={}))"
@@ -53,8 +55,6 @@ def start(data: Path, work: Path) -> Iterator[str]:
 
 
 def _compact(job: Job, model: Path, what: str) -> list[str]:
-    import crfc
-
     full, test, rows = crfc.Tagger.load(model), crfc.read(job.test), []
     for names in (False, True):
         path = model.with_stem("small")
@@ -81,14 +81,13 @@ def small(data: Path, work: Path) -> Iterator[str]:
 
 
 def _soak(job: Job, model: Path) -> list[str]:
-    import crfc
-    from tests import soak
-
     sentences = [rows for rows, _ in read(job.test)]
-    wrong = soak.wrong_results(crfc.Tagger.load(model), sentences, 1_000_000)
-    mapped, unmapped = (soak.copies_held(model, sentences[0], 8, each) for each in (True, False))
-    memory, files = soak.growth(model, sentences[0], 10_000)
-    killed, full = soak.killed_saves(model, 100), soak.survives_full_disk(model, 20)
+    wrong = long_runs.wrong_results(crfc.Tagger.load(model), sentences, 1_000_000)
+    mapped, unmapped = (
+        long_runs.copies_held(model, sentences[0], 8, each) for each in (True, False)
+    )
+    memory, files = long_runs.growth(model, sentences[0], 10_000)
+    killed, full = long_runs.killed_saves(model, 100), long_runs.survives_full_disk(model, 20)
     return [
         fact("Eight threads, one tagger, 1M calls", f"{wrong} differ", not wrong, "none"),
         fact(

@@ -3,18 +3,16 @@
 import json
 import timeit
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from benchmarks import process
 from benchmarks.table import Figure, fact, row
+lazy import crfc
 
 # Title, folder, extension, and the target F1.
 CORPORA = [("GENIA", "genia", "jsonl", 73.0), ("CMeEE", "cmeee", "json", 62.0)]
 GAIN, SLOWDOWN, SECONDS = 1.5, 1.6, 60
-FOLDS, FOLD_PASSES = 4, 8
 
 
 def described(scores: dict[str, Any]) -> str:
@@ -22,8 +20,6 @@ def described(scores: dict[str, Any]) -> str:
 
 
 def _tagging(title: str, layered: Path, flat: Path, test: Path) -> list[str]:
-    import crfc  # not at the top, to keep NumPy's memory out of the processes that we measure
-
     sequences, taggers = crfc.read(test).sequences, [crfc.Tagger.load(m) for m in (layered, flat)]
     calls = {
         "`entities_batch`": lambda tagger: tagger.entities_batch(sequences),
@@ -62,41 +58,7 @@ def nested(data: Path, work: Path) -> Iterator[str]:
         yield from process.isolated(_tagging, title, layered, flat, test)
 
 
-def on_held_out(corpus: Any, **options: Any) -> Any:
-    """A tagger whose second layer learnt from held-out predictions of the first."""
-    import numpy as np
-
-    import crfc
-    from crfc._parallel import Threads
-    from crfc.inference.engine import Inference
-    from crfc.training.data.dataset import Extraction
-    from crfc.training.layers import Layers, problems_of
-    from crfc.training.plan import Plan
-    from crfc.training.settings import Settings
-
-    with Threads(None) as threads:
-        weights, settings = np.ones(len(corpus), np.float32), Settings.of(options)
-        extraction = Extraction(corpus, None, settings)
-        plan, pieces = Plan.choose(extraction, weights, threads), extraction.recipe
-        gold, fold_of = plan.recipes[0].targets.gold, np.arange(len(corpus)) * FOLDS // len(corpus)
-        ids = gold.ids.copy()
-        for fold in range(FOLDS):
-            first = Layers(plan, callback=lambda step: step.passes >= FOLD_PASSES)
-            first.train(islice(problems_of(plan, weights * (fold_of != fold), threads), 1))
-            inference = Inference(first.model())
-            path = np.frombuffer(inference.path(inference.encode(pieces.inputs)), np.int32)
-            is_held_out = (fold_of[pieces.origins] == fold).repeat(np.diff(gold.offsets))
-            ids[is_held_out] = path[is_held_out]
-        guessed = replace(plan.recipes[0].targets, gold=gold._replace(ids=ids))
-        on_guesses = replace(plan, recipes=[replace(pieces, targets=guessed), plan.recipes[1]])
-        layers, (_, second) = Layers(plan), problems_of(on_guesses, weights, threads)
-        layers.train([next(problems_of(plan, weights, threads)), second])
-    return crfc.Tagger(layers.model())
-
-
 def _stacks(data: Path) -> list[str]:
-    import crfc
-
     def f1(taggers: list[Any], dev: Any) -> str:
         def spans(rows: list[Any]) -> set[Any]:
             return {(n, *entity[:3]) for n, entities in enumerate(rows) for entity in entities}
@@ -115,10 +77,6 @@ def _stacks(data: Path) -> list[str]:
         scores = {"flat": f1([flat], dev)}
         for first in ("outer", "inner"):
             scores[f"{first} first"] = f1([crfc.train(train, first_layer=first)], dev)
-        first = max(("outer", "inner"), key=lambda name: scores[f"{name} first"])
-        scores[f"{first} first, on held-out labels"] = f1(
-            [on_held_out(train, first_layer=first, layers=2)], dev
-        )
         types = sorted({entity.label for entities in train.labels for entity in entities})
         by_type = (
             [[e for e in each if e.label == name] for each in train.labels] for name in types
@@ -128,11 +86,6 @@ def _stacks(data: Path) -> list[str]:
             [crfc.train(train.sequences, labels, **options) for labels in by_type], dev
         )
         rows += [fact(f"{title} dev F1, {name}", score) for name, score in scores.items()]
-
-    conll = crfc.read(data / "conll2000/train.txt", label_column=[1, 2])
-    for name, learn in (("gold", crfc.train), ("held-out", on_held_out)):
-        score = 100 * crfc.evaluate(learn(conll[:7000]), conll[7000:]).f1
-        rows.append(fact(f"CoNLL-2000 chunks over POS, on {name} labels", f"{score:.2f}"))
     return rows
 
 

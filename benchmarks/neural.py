@@ -5,8 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
+lazy import torch
+lazy import torchcrf
+
 from benchmarks import process
 from benchmarks.table import Figure, row
+lazy from crfc._cores import available_cores
+lazy from crfc.torch import CRF
 
 # Batch, length and labels. The other shapes have a target of 3x.
 TARGETS = [(32, 128, 9), (32, 128, 23)]
@@ -23,12 +28,6 @@ def _seconds(call: Callable[[], object]) -> float:
 def _compare(
     batch: int, length: int, labels: int, device: str, compiled: bool = False
 ) -> list[str]:
-    import torch  # not at the top, to keep its memory out of the processes that we measure
-    import torchcrf
-
-    import crfc.torch
-    from crfc._cores import available_cores
-
     torch.manual_seed(0)
     emissions = torch.randn(batch, length, labels, device=device, requires_grad=True)
     tags = torch.randint(labels, (batch, length), device=device)
@@ -59,7 +58,7 @@ def _compare(
     return [
         row(
             f"{title}, batch {batch} x {length}, {labels} labels, {device}",
-            figure(work, crfc.torch.CRF),
+            figure(work, CRF),
             [figure(work, torchcrf.CRF, "compiled " * compiled + "pytorch-crf")],
             target,
         )
@@ -68,8 +67,6 @@ def _compare(
 
 
 def _compare_all(shapes: list[tuple[int, int, int]]) -> list[str]:
-    import torch
-
     devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
     return [line for device in devices for shape in shapes for line in _compare(*shape, device)]
 

@@ -72,6 +72,9 @@ def median_run(arguments: Sequence[object], repeats: int = 3) -> Run:
 
 
 def isolated[T](function: Callable[..., T], *arguments: object) -> T:
-    """Call in another process. Children inherit our peak memory, so we must stay small."""
+    """Call in another process. Children inherit our peak memory, so we must stay small.
+
+    That is why the benchmarks import NumPy, crfc and other large libraries lazily.
+    """
     with ProcessPoolExecutor(1) as pool:
         return pool.submit(function, *arguments).result()

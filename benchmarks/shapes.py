@@ -16,11 +16,16 @@ from typing import Any
 from unittest.mock import patch
 
 import pycrfsuite
+lazy import pyarrow as pa
+lazy import sklearn_crfsuite
+lazy from wapiti import Model
 
 from benchmarks import process
 from benchmarks.data import Job, Rows, Template, conll2000, read
 from benchmarks.peers import crfpp, crfsuite, wapiti
 from benchmarks.table import Figure, row
+lazy import crfc
+lazy from crfc.sklearn import CRF
 
 TARGET, CHUNK = 3, "chunk"
 SENTENCES, PASSES = 2000, 10
@@ -83,7 +88,10 @@ class Case:
 
 def speed(who: str, call: Callable[[Any], object], inputs: Any, sizes: list[Rows]) -> Figure:
     """The best of five calls on all the inputs, which have as many tokens as `sizes`."""
-    seconds = min(timeit.repeat(lambda: call(inputs), number=1, repeat=5))
+    return rate(who, min(timeit.repeat(lambda: call(inputs), number=1, repeat=5)), sizes)
+
+
+def rate(who: str, seconds: float, sizes: list[Rows]) -> Figure:
     tokens = sum(map(len, sizes))
     return Figure(seconds / tokens, f"{who} {tokens / seconds / 1e6:.3g}M tokens/s")
 
@@ -112,22 +120,18 @@ def by_crfsuite(case: Case, test: list[Rows], call: Any = pycrfsuite.Tagger.tag)
 
 
 def by_crfpp(case: Case, test: list[Rows], flags: str = "") -> Figure:
-    import CRFPP
-
-    tagger = CRFPP.Tagger(f"-m {case.exported()} {flags}")
-    return peer_speed("CRF++", tagger.parse, lambda rows: as_text([rows]), test)
+    (texts := case.stem.with_suffix(".test")).write_text(as_text(test))
+    command = crfpp.timing_command(f"-m {case.exported()} {flags}", texts, PEER_SECONDS)
+    count, seconds = process.run(command).output.split()
+    return rate("CRF++", float(seconds), test[: int(count)])
 
 
 def by_wapiti(case: Case, test: list[Rows]) -> Figure:
-    from wapiti import Model
-
     model = Model(model=str(case.wapiti()), nthread=1)  # it would overwrite bytes, so it gets str
     return peer_speed("Wapiti", model.label_sequence, lambda rows: as_text([rows]), test)
 
 
 def load(model: Path) -> Any:
-    import crfc  # not at the top, to keep NumPy's memory out of the processes that we measure
-
     return crfc.Tagger.load(model)
 
 
@@ -164,11 +168,6 @@ def _models(data: Path, work: Path) -> list[str]:
 
 
 def _calls(data: Path, work: Path) -> list[str]:
-    import pyarrow as pa
-    import sklearn_crfsuite
-
-    from crfc.sklearn import CRF
-
     def some_marginals(tagger: pycrfsuite.Tagger, items: pycrfsuite.ItemSequence) -> object:
         """Of one label alone, which spares CRFsuite a call for each of the others."""
         tagger.set(items)

@@ -14,6 +14,7 @@ from benchmarks.data import conll2000
 from benchmarks.peers import crfpp, crfsuite
 from benchmarks.table import Figure, duration, row
 from benchmarks.trained import peer_model_for
+lazy import crfc
 
 REPEATS = 7
 SENTENCES = 800
@@ -21,8 +22,6 @@ SENTENCES = 800
 
 def _opening_times(model: Path, ours: bool) -> tuple[float, float]:
     """The first time in a process, and then again and again."""
-    import crfc
-
     load = crfc.Tagger.load if ours else crfsuite.load
     start = time.perf_counter()
     tagger = load(model)

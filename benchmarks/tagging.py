@@ -13,6 +13,7 @@ from benchmarks.data import Job, Template, conll2000, read
 from benchmarks.peers import crfpp, crfsuite
 from benchmarks.table import Figure, row
 from benchmarks.trained import our_model_for, peer_model_for
+lazy import crfc
 
 FILE_TOKENS = 2_000_000
 
@@ -22,8 +23,6 @@ def _speed(tokens: int, seconds: float, who: str = "") -> Figure:
 
 
 def _time_calls(job: Job, our_model: Path, peer_model: Path) -> list[str]:
-    import crfc  # not at the top, to keep NumPy's memory out of the processes that we measure
-
     us, peer = crfc.Tagger.load(our_model), crfsuite.load(peer_model)
     template = Template(job.template)
     sentences = [rows for rows, _ in read(job.test)]

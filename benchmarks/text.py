@@ -14,6 +14,7 @@ import pycrfsuite
 from benchmarks import process
 from benchmarks.data import read
 from benchmarks.table import Figure, row
+lazy import crfc
 
 TERMS = 100_000
 CHARACTERS = [(-2,), (-1,), (0,), (1,), (2,), (-1, 0), (0, 1), (-2, -1, 0), (-1, 0, 1), (0, 1, 2)]
@@ -79,8 +80,6 @@ def peer_model(folder: Path, work: Path) -> Path:
 
 
 def _measure(folder: Path, work: Path) -> list[str]:
-    import crfc  # not at the top, to keep NumPy's memory out of the processes that we measure
-
     texts, _ = texts_of(folder / "train.txt")
     unseen = texts_of(folder / "dev.txt")[0] + texts_of(folder / "test.txt")[0]
     peer = pycrfsuite.Tagger()
