@@ -171,3 +171,24 @@ class Reference:
         bounds = [(0, None if movable else 0) for movable in free] * 2
         start = np.zeros(2 * self.size)
         return minimize(split_objective, start, jac=True, bounds=bounds, tol=1e-9).fun
+
+
+def marked(*lines):
+    """Texts and their spans, from lines such as "Take [zorvex|drug] daily"."""
+    texts, spans = [], []
+    for line in lines:
+        text, found = "", []
+        for plain, words, label in re.findall(r"([^\[]+)|\[([^|]+)\|([^\]]+)\]", line):
+            found += [(len(text), len(text) + len(words), label)] if words else []
+            text += plain + words
+        texts.append(text)
+        spans.append(found)
+    return texts, spans
+
+
+def key_of(name):
+    """As docs/model-format.md defines it."""
+    key = 0
+    for byte in name.encode():
+        key = (key * 0x0B5AD4ECEDA1CE2B + byte + 1) % (2**61 - 1)
+    return key

@@ -18,8 +18,8 @@ type TermLists = Mapping[str, Path | Iterable[str]]
 TABLES = frozendict(
     {
         "JSON": r"""[\[\]{}],?$|[\[{]["'{]|".*",$|".*":""",
-        "columns separated by commas": r"[^\t]*?(?:[^\d\t],(?! )|,[^\d ]|,\d+$)",
-        "columns separated by semicolons or bars": r"[^\t]*[;|；，]",
+        "columns separated by commas": r"(?!.*\t).*(?:\D,(?! )|,[^\d ]|,\d+$)",
+        "columns separated by semicolons or bars": r"(?!.*\t).*[;|；，]",
         "columns separated by spaces": rf"{UNSPACED}\S* +\d+(?: +\w+)?$|\S+ +\d+ +[a-z]{{1,3}}$",
         "columns separated by tabs, with a code first": r"[A-Z]{0,3}[\d.:-]+[A-Z\d]*\t\D",
     }
@@ -62,7 +62,7 @@ def terms_in_file(path: Path) -> list[str]:
         raise DataError(f"{str(error).partition(';')[0]}; save term lists as UTF-8") from None
     terms = [line.strip().partition("\t")[0] for line in lines]
     if os.fspath(path).lower().removesuffix(".gz").endswith(".csv"):  # a lone column may be quoted
-        rows = [next(csv.reader([term[: 2 * MAX_LENGTH]]), [""]) for term in terms]
+        rows = [next(csv.reader([term[: 2 * MAX_LENGTH]])) or [""] for term in terms]
         for number in (number for number, row in enumerate(rows) if any(row[1:])):
             raise table_error(path, number, lines[number], "columns separated by commas")
         terms = [row[0] for row in rows]
