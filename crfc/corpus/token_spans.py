@@ -63,15 +63,24 @@ class Annotations(NamedTuple):
     ) -> tuple[Spans, int]:
         """The distinct spans, and how many entities did not line up with the tokens."""
         spans, fits = self.snapped(offsets, tokenised)
-        if (misaligned := int(np.count_nonzero(~fits))) and bad_spans == "error":
+        misaligned = int(np.count_nonzero(~fits))
+        if bad_spans == "error" and not may_widen(misaligned, len(fits)):
             start, end, _, text, _ = self.entity(k := int(fits.argmin()))
             raise DataError(
                 f"{self.place(k)}: the entity {text!r} at {start}-{end} starts or ends inside a "
                 f"word, or has none ({misaligned:,} such in all); use --bad-spans snap or skip, or "
                 "--tokeniser characters"
             )
-        spans = spans.take(spans.starts < spans.ends if bad_spans == "snap" else fits)
+        spans = spans.take(fits if bad_spans == "skip" else spans.starts < spans.ends)
         return spans.take(spans.distinct()), misaligned
+
+
+def may_widen(misaligned: int, total: int) -> bool:
+    """Whether so few spans cut a word that they are meant, as "Ca" in "Ca2+" is.
+
+    More than one in a hundred suggests that the offsets, or the tokeniser, are wrong.
+    """
+    return 100 * misaligned <= total
 
 
 def span_labels_of(corpus: Corpus) -> SpanLabels:
