@@ -119,8 +119,8 @@ def forged(data, other, choose):
         data = bytearray(damaged(data, choose).ljust(32))
         data[16:32] = struct.pack("<QQ", len(data), xxhash.xxh3_64_intdigest(bytes(data[32:])))
         return bytes(data)
-    header, arrays = container.parse(np.frombuffer(data, np.uint8))
-    other_header, other_arrays = container.parse(np.frombuffer(other, np.uint8))
+    header, arrays, version = container.parse(np.frombuffer(data, np.uint8))
+    other_header, other_arrays, _ = container.parse(np.frombuffer(other, np.uint8))
     del header["arrays"]
     for _ in range(choose.choice([1, 1, 2])):
         array = arrays[name := choose.choice(list(arrays))]
@@ -140,7 +140,7 @@ def forged(data, other, choose):
             case 6:
                 part = choose.choice(list(other_arrays)).rpartition(".")[0]
                 arrays |= {key: each for key, each in other_arrays.items() if key.startswith(part)}
-    return b"".join(container.serialise(header, arrays))
+    return b"".join(container.serialise(header, arrays, version))
 
 
 def exercise(tagger):

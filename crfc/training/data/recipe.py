@@ -27,7 +27,7 @@ from crfc.training.data import tokens
 from crfc.training.data.long_texts import piece_offsets
 from crfc.training.data.modelling import TemplateChoice as TemplateChoice
 from crfc.training.data.modelling import choose_features, inherited_features, resolve
-from crfc.training.data.targets import Targets
+from crfc.training.data.targets import Targets, check_label_count
 from crfc.training.settings import DEFAULT_PIECE_SIZE, Settings
 
 
@@ -199,11 +199,7 @@ def check_targets(columns: list[Targets], settings: Settings, source: str) -> No
         raise Error("constrain cannot apply: the labels follow no tag scheme, such as BIO")
     if settings.threshold and not any(each.scheme and each.has_outside for each in columns):
         raise Error("threshold cannot apply: it needs a tag scheme with an outside label, like O")
-    if (count := max(len(targets.gold.names) for targets in columns)) > MAX_LABELS:
-        raise DataError(
-            f"{source} needs {count:,} different labels, and the limit is {MAX_LABELS:,}; is the "
-            "label in another column (--label-column)?"
-        )
+    check_label_count(max(len(targets.gold.names) for targets in columns), source)
 
 
 def read_targets(

@@ -15,7 +15,8 @@ cdef enum:
 cdef inline bint is_separator(uint32_t code, const Character* found) noexcept nogil:
     if found.normal.length == 1:  # a full-width form
         code = found.normal.data[0]
-    return found.kind == SPACE or 0x2010 <= code <= 0x2015 or (code < 0x80 and <char>code in b"-./()")
+    return found.kind == SPACE or 0x2010 <= code <= 0x2015 or (
+        code < 0x80 and <char>code in b"-./()")
 
 
 cdef bint flag_column(Cells cells, Py_ssize_t column, bint across_tokens,

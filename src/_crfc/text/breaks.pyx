@@ -106,7 +106,7 @@ def count_phrases(Cells cells not None, bint by_characters):
 
 
 def first_list_of_texts(Cells cells not None, bint by_characters):
-    """The first sequence that is mostly such tokens, or -1. One of two words alone may be a name."""
+    """The first sequence that is mostly such tokens, or -1. Two words alone may be a name."""
     cdef const int64_t* offsets = <int64_t*>cells.offsets.data
     cdef Py_ssize_t s, token, length, others
     cdef int parts = 0
