@@ -27,7 +27,7 @@ from crfc.formats.annotations.layout import SPLITTERS, Layout, is_prodigy
 from crfc.formats.annotations.predictions import Predictions
 from crfc.formats.annotations.quotations import located
 from crfc.formats.annotations.rows import is_blank_row
-from crfc.formats.annotations.span_items import Discontinuous, SpanParser
+from crfc.formats.annotations.span_items import Discontinuous, SpanParser, typed_items
 from crfc.formats.annotations.values import (
     Malformed,
     Placed,
@@ -36,6 +36,7 @@ from crfc.formats.annotations.values import (
     as_string,
     decoded,
     is_blank,
+    is_encoded,
     is_list_of,
     label_name,
     listing,
@@ -227,10 +228,11 @@ class BlockReader:
         for name, parser in self.parsers.items():
             value = record.get(name)
             if type(value) is not list:
-                is_cell = name in self.layout.encoded or self.choices.table
-                if is_blank(value) or (value := decoded(value) if is_cell else value) is None:
+                if isinstance(value, str) and (name in self.layout.encoded or is_encoded(value)):
+                    value = decoded(value)
+                if is_blank(value):
                     continue
-                if not isinstance(value, list | tuple | dict):
+                if not (isinstance(value, list | tuple | dict) or typed_items(str(value))):
                     raise Malformed(f'"{name}" must be a list of spans, not {shown(value)}')
             spans = parser.spans(value, passage, self._report)
             if not result or self.layout.merges_spans:

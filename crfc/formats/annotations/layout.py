@@ -12,7 +12,7 @@ from crfc.formats.annotations.alignment import Passage, RawRecord, Span
 from crfc.formats.annotations.choices import Choices, flag
 from crfc.formats.annotations.evidence import TEXTS, TOKENS, Evidence, mostly
 from crfc.formats.annotations.label_studio import Task, is_flat_export
-from crfc.formats.annotations.span_items import SpanParser
+from crfc.formats.annotations.span_items import SpanParser, typed_items
 from crfc.formats.annotations.units import PLAIN
 from crfc.formats.annotations.values import (
     Malformed,
@@ -195,7 +195,7 @@ class LayoutSearch:
         fits = {
             name: {each: self.span_fit(name, each) for each in self.inputs if each.name != name}
             for name in self.candidates
-            if name in evidence.containers and name not in tags
+            if name not in tags and (name in evidence.containers or self.has_typed_spans(name))
         }
         readable = [name for name, fit in fits.items() if max(fit.values(), default=0) > 0]
         if self.label_columns:
@@ -217,6 +217,10 @@ class LayoutSearch:
         broken += [n for n in named(fits, "label labels") if n not in evidence.string_lists]
         broken += [n for n in named(self.candidates, "entities spans") if evidence.values(n)]
         return self.span_layout(broken[:1], fits)
+
+    def has_typed_spans(self, name: str) -> bool:
+        is_named = name in self.label_columns or named([name], SPAN_FIELDS)
+        return bool(is_named) and name in self.evidence.strings and self.evidence.holds(name, lambda cell: isinstance(cell, str) and typed_items(cell))
 
     def empty_layout(self) -> Layout:
         """Where the sample has no labels, though it may have empty lists for them."""

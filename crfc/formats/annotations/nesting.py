@@ -99,8 +99,9 @@ def flat_records(record: Record, place: str) -> Iterator[Record]:
     if not is_list_of(sentences, list):
         raise Malformed(f'"sentences" must be lists of tokens, not {shown(sentences)}')
     lists = {k: v for k, v in record.items() if isinstance(v, list) and len(v) == len(sentences)}
+    others = {key: value for key, value in record.items() if key not in lists}
     for n, first in enumerate(accumulate(map(len, sentences[:-1]), initial=0)):
         own = {"tokens" if key == "sentences" else key: each[n] for key, each in lists.items()}
         if is_list_of(own.get("ner"), list):  # DyGIE counts tokens through the whole document
             own["ner"] = [[k - first if type(k) is int else k for k in span] for span in own["ner"]]
-        yield common | own
+        yield (common if n else others | common) | own

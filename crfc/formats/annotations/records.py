@@ -23,7 +23,7 @@ from crfc.formats.annotations.own_form import records_of
 from crfc.formats.annotations.rows import has_header, is_blank_row, table_of_rows
 from crfc.formats.annotations.values import Malformed, Placed, Record, is_blank, listing
 
-__all__ = ["Malformed", "RecordInputs", "has_header", "read_records", "records_of"]
+__all__ = ["Malformed", "RecordInputs", "has_header", "read_own_records", "read_records", "records_of"]
 
 SAMPLE_RECORDS, SAMPLE_CHARACTERS = 5000, 1 << 23
 
@@ -76,6 +76,26 @@ def read_records(
     yield from (reader.corpus(block) for block in flat if block)
     annotators.check_wanted(source, diagnostics)
     reader.check_empty_records()
+
+
+def read_own_records(
+    records: Iterable[Placed], source: str, options: Any, diagnostics: Diagnostics
+) -> Iterator[Corpus]:
+    """For the formats whose readers give each record an "id", a "text" and its "entities"."""
+    names = {"column": "text", "id_column": None, "label_names": None}
+    own = copy.replace(options, label_column=None if options.label_column is None else "auto", **names)
+
+    def blocks() -> Iterator[Values]:
+        block: list[Placed] = []
+        size = 0
+        for placed in records:
+            block.append(placed)
+            if (size := size + len(placed[1]["text"]) + 100) >= SAMPLE_CHARACTERS // 16:
+                yield block
+                block, size = [], 0
+        yield block
+
+    return read_records(blocks(), source, own, diagnostics)
 
 
 def unwrapped(blocks: Iterable[Values], diagnostics: Diagnostics) -> Iterator[Values]:

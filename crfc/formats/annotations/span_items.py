@@ -4,6 +4,7 @@ A field holds items. An item is flattened to named values, and a `Shape` says wh
 the offsets, the label and the quoted text. Shapes go by known names, and else by the values.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise, permutations
@@ -36,6 +37,10 @@ QUOTES = "text entity mention quote surface entitytext spantext 实体"
 LOOSE_QUOTES = "name word value span phrase term entityname string str 实体名称"
 TOKEN_WORDS = "token tok word"
 MAX_SHAPES = 1000
+TYPED_SPANS = (
+    re.compile(r"(?P<label>\w[\w -]{0,30})[:：]\s*(?P<text>.+)"),
+    re.compile(r"(?P<text>.*\S)\s*[(（](?P<label>\w[\w -]{0,30})[)）]"),
+)
 
 
 class Discontinuous(Malformed):
@@ -59,6 +64,8 @@ def items_of(value: Any, passage: Passage) -> Sequence[Any]:
     """The items of a list, or of a dict that is keyed by label, by quoted text or by part."""
     if isinstance(value, list | tuple):
         return value
+    if isinstance(value, str) and (typed := typed_items(value)):
+        return typed
     if not isinstance(value, dict):
         raise Malformed(f"the spans must be a list, not {shown(value)}")
     if inner := named(value, "entities spans"):
@@ -69,6 +76,15 @@ def items_of(value: Any, passage: Passage) -> Sequence[Any]:
         if len(set(map(len, value.values()))) == 1:  # Hugging Face keeps a list for each part
             return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
     return [item for key, each in value.items() for item in keyed_items(str(key), each, passage)]
+
+
+def typed_items(cell: str) -> list[Flat] | None:
+    """As people type them in a cell: "Drug: zorvex | Sign: rash", or "zorvex (Drug); rash (Sign)"."""
+    parts = [part.strip() for part in re.split(r"[|;；\n]", cell) if part.strip()]
+    for pattern in TYPED_SPANS:
+        if all(matches := list(map(pattern.fullmatch, parts))):
+            return [match.groupdict() for match in matches if match]
+    return None
 
 
 def keyed_items(label: str, value: Any, passage: Passage) -> Iterator[Any]:
