@@ -16,6 +16,7 @@ from benchmarks import (
     files,
     nested,
     neural,
+    process,
     shapes,
     switching,
     table,
@@ -39,7 +40,7 @@ BENCHMARKS = {
         *(deployment.start, deployment.small, deployment.soak, neural.layer, neural.layer_compiled),
     )
 }
-PACKAGES = ("crfc", "python-crfsuite", "libwapiti")
+PACKAGES = ("python-crfsuite", "libwapiti")
 
 
 def cpu() -> str:
@@ -61,7 +62,8 @@ def main() -> None:
     if not (arguments.data / "templates").is_dir():
         parser.error(f"{arguments.data} has no templates/ folder")
 
-    versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
+    own = process.run(["crfc", "--version"]).output.strip()
+    versions = ", ".join([own, *(f"{package} {version(package)}" for package in PACKAGES)])
     print(f"{cpu()}; Python {platform.python_version()}, {versions}\n\n{table.HEADER}", flush=True)
     with tempfile.TemporaryDirectory() as temporary:
         work = arguments.work or Path(temporary)

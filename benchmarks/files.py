@@ -87,5 +87,9 @@ def tables(data: Path, work: Path) -> Iterator[str]:
 
     yield row("`crfc tag`, CSV to CSV: peak memory", peak(LARGE), [peak(SMALL)], 1.1, ceiling=True)
     table, lines = (process.median_run(command(TIMED, each)).seconds for each in (".csv", ".jsonl"))
+    with (work / "tagged.csv").open(newline="") as rows, (work / "tagged.jsonl").open() as records:
+        in_table = sum(bool(each.get("label")) for each in csv.DictReader(rows))
+        if in_table != sum(len(json.loads(line)["predicted"]) for line in records):
+            raise RuntimeError("the two outputs have different numbers of entities")
     title = f"`crfc tag`, CSV to CSV: {TIMED / 1e6:.3g}M characters"
     yield row(title, duration(table), [duration(lines, "JSON Lines")], 1.3, ceiling=True)
