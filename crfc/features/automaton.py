@@ -28,6 +28,16 @@ REFUSED = frozendict(
 EVERY_CATEGORY = sum(Category)
 LETTER = Category.IS_UPPER | Category.IS_LOWER | Category.IS_CASELESS_LETTER
 NUMBER = Category.IS_DECIMAL | Category.IS_OTHER_NUMBER
+# Classes that are errors in `re`: three of Wapiti's, and Unicode's letters and numbers.
+EXTRA_CLASSES = frozendict(
+    {
+        "u": Category.IS_UPPER,
+        "l": Category.IS_LOWER,
+        "p": Category.IS_OTHER_PUNCTUATION | Category.IS_UNDERSCORE,
+        "p{L}": LETTER,
+        "p{N}": NUMBER,
+    }
+)
 # What \d, \s and \w hold: their categories, and the bounds of their ranges under the ASCII flag.
 CLASSES = frozendict(
     DIGIT=(Category.IS_DECIMAL, b"0:"),

@@ -5,35 +5,26 @@ from collections.abc import Mapping
 from functools import lru_cache
 from re import _parser  # type: ignore[attr-defined]
 
-from _crfc.features.regex import Category, Regex
+from _crfc.features.regex import Regex
 from crfc.errors import TemplateError
-from crfc.features.automaton import EVERY_CATEGORY, LETTER, NUMBER, Automaton
+lazy from crfc.features.automaton import EVERY_CATEGORY, EXTRA_CLASSES, Automaton
 
 MAX_LENGTH = 4_000
 MAX_WAPITI_ITEMS = 200
+PRIVATE_USE = range(0xF0000, 0x110000, 16)
 STRING = r'"(?:[^"\\]|\\.)*"'
 WAPITI_ADVICE = "for Wapiti's reading, make #dialect wapiti the template's first line"
 
-# Classes that are errors in `re`: three of Wapiti's, and Unicode's letters and numbers.
-EXTRA_CLASSES = frozendict(
-    {
-        "u": Category.IS_UPPER,
-        "l": Category.IS_LOWER,
-        "p": Category.IS_OTHER_PUNCTUATION | Category.IS_UNDERSCORE,
-        "p{L}": LETTER,
-        "p{N}": NUMBER,
-    }
-)
+# These patterns are compiled on first use, since most templates have no expression.
 # Elsewhere \u goes on with a code, and \p with a property, so what follows them decides.
-ESCAPE = re.compile(
-    r"\\(?:(?P<extra>[uU](?![0-9a-fA-F{])|[lL]|[pP](?:\{[^}]*\}?|[LMNPSZC])?)|.)", re.DOTALL
-)
-ESCAPE_OR_SET = re.compile(r"\\.|(?P<set>\[\^?\]?(?:\\.|[^\]\\])*+\]?)", re.DOTALL)
+ESCAPE = r"(?s)\\(?:(?P<extra>[uU](?![0-9a-fA-F{])|[lL]|[pP](?:\{[^}]*\}?|[LMNPSZC])?)|.)"
+ESCAPE_OR_SET = r"(?s)\\.|(?P<set>\[\^?\]?(?:\\.|[^\]\\])*+\]?)"
 # `re` reads these as plain characters of a set, and other tools as classes or set operations.
-AMBIGUOUS_IN_SET = re.compile(r"\[:\^?[a-z]+:\]|^\[\[(?!:\w+:\])|--|&&|~~|\|\|")
-PRIVATE_USE = range(0xF0000, 0x110000, 16)
+AMBIGUOUS_IN_SET = r"\[:\^?[a-z]+:\]|^\[\[(?!:\w+:\])|--|&&|~~|\|\|"
+MACRO_OR_COMMENT = rf'(?m)^[ \t\r]*#.*|(?P<macro>%(?:{STRING}|[^\]"%\\\n])*+)'
+ARGUMENT = rf"(?P<before>(?:,|\|\s*(?P<function>\w+)\s*\()\s*)(?P<string>{STRING})"
+WAPITI_ITEM = r"(?s)(?P<escape>\\?)(?P<character>.)(?P<repeat>[?*]?)"
 
-WAPITI_ITEM = re.compile(r"(?P<escape>\\?)(?P<character>.)(?P<repeat>[?*]?)", re.DOTALL)
 # Wapiti's classes, as the insides of sets: those of C, which hold only ASCII...
 ASCII_CLASSES = frozendict(
     a="A-Za-z", d="0-9", l="a-z", u="A-Z", p=r"!-/:-@\[-`{-~", s=r" \t-\r", w="0-9A-Za-z"
@@ -42,8 +33,6 @@ ASCII_CLASSES = frozendict(
 VERSION_1_CLASSES = frozendict(
     a=r"\p{L}〇", d=r"^\P{N}〇", l=r"\l", u=r"\u", p=r"\p", s=r"\s", w=r"^\W_"
 )
-MACRO_OR_COMMENT = re.compile(rf'^[ \t\r]*#.*|(?P<macro>%(?:{STRING}|[^\]"%\\\n])*+)', re.MULTILINE)
-ARGUMENT = re.compile(rf"(?P<before>(?:,|\|\s*(?P<function>\w+)\s*\()\s*)(?P<string>{STRING})")
 
 
 @lru_cache(256)
@@ -69,9 +58,9 @@ def compile_expression(expression: str, is_wapitis: bool = False) -> Regex:
 
 
 def refuse_ambiguous_sets(expression: str) -> None:
-    for found in ESCAPE_OR_SET.finditer(expression):
+    for found in re.finditer(ESCAPE_OR_SET, expression):
         inside = re.sub(r"(?s)\\.", "_", found["set"] or "")
-        if ambiguous := AMBIGUOUS_IN_SET.search(inside):
+        if ambiguous := re.search(AMBIGUOUS_IN_SET, inside):
             raise ValueError(
                 f"{ambiguous[0]} in a set is a POSIX class, a nested set or a set operation to "
                 "other tools, and those are not supported: list the characters, or escape these"
@@ -100,7 +89,7 @@ def with_stand_ins(expression: str) -> tuple[str, dict[int, int]]:
         categories = EVERY_CATEGORY - categories if name[0].isupper() else categories
         return chr(codes.setdefault(categories, first + len(codes)))
 
-    return ESCAPE.sub(replace, expression), {code: held for held, code in codes.items()}
+    return re.sub(ESCAPE, replace, expression), {code: held for held, code in codes.items()}
 
 
 def from_wapiti(expression: str, classes: Mapping[str, str]) -> str:
@@ -111,7 +100,7 @@ def from_wapiti(expression: str, classes: Mapping[str, str]) -> str:
     """
     start = "^" if expression.startswith("^") else ""
     items, end, flags = [], "", ""
-    for item in WAPITI_ITEM.finditer(expression, len(start)):
+    for item in re.compile(WAPITI_ITEM).finditer(expression, len(start)):
         escape, character, repeat = item.groups()
         if item[0] == "$" and item.end() == len(expression):
             end = r"\Z"
@@ -148,18 +137,22 @@ def from_version_1(template_text: str) -> str:
 
     if not needs_version_2(template_text):
         return template_text
-    return MACRO_OR_COMMENT.sub(
-        lambda found: ARGUMENT.sub(rewrite, found[0]) if found["macro"] else found[0], template_text
+    return re.sub(
+        MACRO_OR_COMMENT,
+        lambda found: re.sub(ARGUMENT, rewrite, found[0]) if found["macro"] else found[0],
+        template_text,
     )
 
 
 def needs_version_2(template_text: str) -> bool:
     """Whether the template has an expression in Python's syntax, which format 1 cannot hold."""
     first_line = template_text.removeprefix("\ufeff").partition("\n")[0].strip().lower()
-    return first_line not in ("#dialect crf++", "#dialect wapiti") and any(
+    if '"' not in template_text or first_line in ("#dialect crf++", "#dialect wapiti"):
+        return False
+    return any(
         is_expression(argument)
-        for macro in MACRO_OR_COMMENT.findall(template_text)
-        for argument in ARGUMENT.finditer(macro)
+        for macro in re.findall(MACRO_OR_COMMENT, template_text)
+        for argument in re.finditer(ARGUMENT, macro)
     )
 
 
