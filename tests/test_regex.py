@@ -12,7 +12,7 @@ import pytest
 import crfc
 from _crfc.text.cells import pack_strings
 from crfc.features.functions import Source, compile_sources, parse_call
-from crfc.features.regex import from_version_1, needs_version_2
+from crfc.features.regex import from_version_1, has_expressions
 from crfc.features.template import Template
 
 ATOMS = [*"aaabB1.é肺 -_", *(f"\\{name}" for name in [*'dDwWsSn."', "x61", "u80ba"])]
@@ -84,6 +84,7 @@ def test_repeats_of_what_can_be_empty_end_as_in_re():
         "((|a)*|b)*",
         r"(\b|a)+",
     ]
+    written += ["", "(?!)", "a(?!)|b", "((?!))*a"]
     for expression in written + [random_expression(draw, "ab", "^$", 2) for _ in range(300)]:
         assert_as_in_re("", expression, texts)
 
@@ -147,6 +148,8 @@ def test_private_characters_are_not_taken_for_classes():
         ("a++", "possessive"),
         ("[[:alpha:]]", r"\[:alpha:\] in a set is a POSIX class"),
         ("[^_[:digit:]]", "POSIX"),
+        ("[[:Alpha:]]", "POSIX"),
+        ("[[a]]", "nested set"),
         ("[a-z&&[^b]]", "set operation"),
         (r"\a*", r"\\a is a letter in Wapiti.*#dialect wapiti"),
         (r"\p{Han}", r"\\p\{Han\} is not supported"),
@@ -261,7 +264,7 @@ def test_templates_of_format_1_keep_their_meaning():
     ],
 )
 def test_templates_without_pythons_expressions_are_the_same_in_format_1(text):
-    assert not needs_version_2(text)
+    assert not has_expressions(text)
     assert from_version_1(text) == text
 
 

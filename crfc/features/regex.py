@@ -20,7 +20,7 @@ WAPITI_ADVICE = "for Wapiti's reading, make #dialect wapiti the template's first
 ESCAPE = r"(?s)\\(?:(?P<extra>[uU](?![0-9a-fA-F{])|[lL]|[pP](?:\{[^}]*\}?|[LMNPSZC])?)|.)"
 ESCAPE_OR_SET = r"(?s)\\.|(?P<set>\[\^?\]?(?:\\.|[^\]\\])*+\]?)"
 # `re` reads these as plain characters of a set, and other tools as classes or set operations.
-AMBIGUOUS_IN_SET = r"\[:\^?[a-z]+:\]|^\[\[(?!:\w+:\])|--|&&|~~|\|\|"
+AMBIGUOUS_IN_SET = r"\[:\^?\w+:\]|^\[\[(?!:\w+:\])|--|&&|~~|\|\|"
 MACRO_OR_COMMENT = rf'(?m)^[ \t\r]*#.*|(?P<macro>%(?:{STRING}|[^\]"%\\\n])*+)'
 ARGUMENT = rf"(?P<before>(?:,|\|\s*(?P<function>\w+)\s*\()\s*)(?P<string>{STRING})"
 WAPITI_ITEM = r"(?s)(?P<escape>\\?)(?P<character>.)(?P<repeat>[?*]?)"
@@ -135,7 +135,7 @@ def from_version_1(template_text: str) -> str:
             raise TemplateError(f"in a regular expression of the template, {error}") from None
         return f'{argument["before"]}"{expression}"'
 
-    if not needs_version_2(template_text):
+    if not has_expressions(template_text):
         return template_text
     return re.sub(
         MACRO_OR_COMMENT,
@@ -144,8 +144,8 @@ def from_version_1(template_text: str) -> str:
     )
 
 
-def needs_version_2(template_text: str) -> bool:
-    """Whether the template has an expression in Python's syntax, which format 1 cannot hold."""
+def has_expressions(template_text: str) -> bool:
+    """Whether the template has an expression that no dialect governs."""
     first_line = template_text.removeprefix("\ufeff").partition("\n")[0].strip().lower()
     if '"' not in template_text or first_line in ("#dialect crf++", "#dialect wapiti"):
         return False
