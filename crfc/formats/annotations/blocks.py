@@ -23,11 +23,12 @@ from crfc.formats.annotations.alignment import (
 from crfc.formats.annotations.annotators import Annotators, EmptyRuns, LeftOut
 from crfc.formats.annotations.choices import Choices
 from crfc.formats.annotations.evidence import Evidence, is_filled
-from crfc.formats.annotations.layout import SPLITTERS, Layout, is_prodigy
+from crfc.formats.annotations.label_search import is_prodigy
+from crfc.formats.annotations.layout import SPLITTERS, Layout
 from crfc.formats.annotations.predictions import Predictions
 from crfc.formats.annotations.quotations import located
-from crfc.formats.annotations.rows import is_blank_row
-from crfc.formats.annotations.span_items import Discontinuous, SpanParser, typed_items
+from crfc.formats.annotations.span_items import Discontinuous, typed_items
+from crfc.formats.annotations.span_parser import SpanParser
 from crfc.formats.annotations.values import (
     Malformed,
     Placed,
@@ -36,6 +37,7 @@ from crfc.formats.annotations.values import (
     as_string,
     decoded,
     is_blank,
+    is_blank_row,
     is_encoded,
     is_list_of,
     label_name,
@@ -114,7 +116,7 @@ class BlockReader:
         self.annotators, self.empties = annotators, empties
         self.names: dict[str, None] = {}  # of all fields so far
         self.parsers = {
-            name: SpanParser(name, layout.input.is_text, layout.doccano, choices.label_names)
+            name: SpanParser.of(name, layout.input.is_text, layout.doccano, choices)
             for name in layout.spans
         }
         self.predictions = Predictions(layout, diagnostics)
@@ -232,7 +234,8 @@ class BlockReader:
                     value = decoded(value)
                 if is_blank(value):
                     continue
-                if not (isinstance(value, list | tuple | dict) or typed_items(str(value))):
+                is_typed = isinstance(value, str) and (parser.default_label or typed_items(value))
+                if not (is_typed or isinstance(value, list | tuple | dict)):
                     raise Malformed(f'"{name}" must be a list of spans, not {shown(value)}')
             spans = parser.spans(value, passage, self._report)
             if not result or self.layout.merges_spans:

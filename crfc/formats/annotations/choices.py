@@ -61,6 +61,10 @@ class Choices:
                     )
         return found
 
+    def id_fields(self, names: Sequence[str]) -> list[str]:
+        """The one that --id-column means, if it was given."""
+        return self.fields(as_names(self.id_column), names, "--id-column")[:1]
+
 
 def as_names(option: Any) -> tuple[str, ...]:
     if option is None:

@@ -27,6 +27,10 @@ def is_flat_export(names: Collection[str]) -> bool:
     return "annotation_id" in names and "annotator" in names
 
 
+def has_regions(value: Any) -> bool:
+    return is_list_of(value, dict) and any(key.endswith(("labels", "taxonomy")) for key in value[0])
+
+
 def unlabelled(record: Record) -> Task:
     """The data win over the task's other fields, except over its id and its annotations."""
     own = {key: record[key] for key in ("id", "annotations") if key in record}

@@ -22,7 +22,7 @@ def wrapped_values(value: Any, depth: int = 0) -> list[Any] | None:
         if all(map(is_record, columns)):
             return [{"id": key} | record for key, record in value.items()]
     if texts:
-        return None
+        return transposed(value, texts[0])
     lists = [
         each
         for each in value.values()
@@ -33,6 +33,20 @@ def wrapped_values(value: Any, depth: int = 0) -> list[Any] | None:
     if len(lists) > 1 and not has_text:
         raise Malformed("the file holds several lists of records; save each as a file of its own")
     return lists[0] if lists and not has_text else None
+
+
+def transposed(columns: Record, inputs: Any) -> list[Record] | None:
+    """From a list for each field, unless it is one record of tokens with a list for each column."""
+    if not is_list_of(lists := list(columns.values()), list) or len(set(map(len, lists))) > 1:
+        return None
+    is_texts = is_list_of(inputs, str) and any(each and is_list_of(each, list) for each in lists)
+    if (
+        len(lists) < 2
+        or not (is_texts or is_list_of(inputs, list))
+        or ("tokens" in columns and is_texts)
+    ):
+        return None
+    return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
 
 
 def is_record(value: Any) -> bool:
@@ -68,6 +82,7 @@ def token_columns(tokens: Any) -> Record | None:
     """A list for each part of the tokens, which are objects, or lists that end in a tag."""
     if is_list_of(tokens, dict) and (keys := named(tokens[0], TOKEN_KEYS)):
         names = {key: "tokens" if key == keys[0] else key for key in tokens[0] if key != "id"}
+        names |= {"tag": "pos"} if {"tag", "ner"} <= names.keys() - {"pos"} else {}  # as in spaCy
         return {name: [token.get(key) for token in tokens] for key, name in names.items()}
     if not is_list_of(tokens, list, tuple) or len(set(map(len, tokens))) != 1:
         return None
@@ -81,7 +96,7 @@ def token_columns(tokens: Any) -> Record | None:
 def is_nested(record: Record) -> bool:
     return "text" not in record and any(
         is_list_of(parts := record.get(key), list, dict) and parts
-        for key in ("sentences", "tokens")
+        for key in ("paragraphs", "sentences", "tokens")
     )
 
 
@@ -90,11 +105,14 @@ def flat_records(record: Record, place: str) -> Iterator[Record]:
     if record.get("tokens"):
         yield record | (token_columns(record["tokens"]) or {})
         return
-    sentences, document = record["sentences"], record.get("doc_key", record.get("id", place))
+    sentences = record.get("sentences") or record["paragraphs"]
+    document = next((record[key] for key in ("document", "doc_key", "id") if key in record), place)
     common = {key: value for key, value in record.items() if not isinstance(value, list)}
     common |= {"document": document}
     if is_list_of(sentences, dict):
-        yield from (common | sentence for sentence in sentences)
+        common = {key: value for key, value in common.items() if key not in ("id", "raw")}
+        for part in (common | sentence for sentence in sentences):
+            yield from flat_records(part, place) if is_nested(part) else [part]
         return
     if not is_list_of(sentences, list):
         raise Malformed(f'"sentences" must be lists of tokens, not {shown(sentences)}')

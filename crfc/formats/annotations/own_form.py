@@ -1,6 +1,6 @@
 """A corpus as records of crfc's own form."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 from crfc.corpus.corpus import (
     Corpus,
     as_lists,
+    given_documents,
     given_ids,
     given_labels,
     has_texts,
     inputs_of,
     predictions_of,
+    replaced,
     sequence_at,
     take,
 )
@@ -36,6 +38,26 @@ def records_of(corpus: Corpus) -> Iterator[Record]:
         yield from (
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
         )
+
+
+def with_document_field(corpora: Iterable[Corpus]) -> Iterator[Corpus]:
+    """The blocks, with a "document" field from where they first mark a document.
+
+    Its value is the document's id, or else its number.
+    """
+    count, current = 0, None
+    for corpus in corpora:
+        starts = given_documents(corpus)
+        if (starts or count) and not has_texts(corpus):
+            values = []
+            for index in range(len(corpus) + 1):  # a block may end with the mark of the next
+                if index in starts:
+                    count += 1
+                    current = count if starts[index] is None else starts[index]
+                values.append(current)
+            corpus = replaced(corpus)
+            corpus.fields = {"document": values[:-1]} | corpus.fields
+        yield corpus
 
 
 def columns_of(corpus: Corpus) -> Columns:

@@ -8,7 +8,7 @@ from crfc.formats.annotations.alignment import Found, RawRecord, aligned, infer_
 from crfc.formats.annotations.evidence import Evidence, mostly
 from crfc.formats.annotations.layout import Layout
 from crfc.formats.annotations.own_form import PREDICTED, SPAN_KEYS
-from crfc.formats.annotations.span_items import SpanParser
+from crfc.formats.annotations.span_parser import SpanParser
 from crfc.formats.annotations.values import Malformed, Record, decoded, is_list_of
 
 
@@ -17,7 +17,7 @@ class Predictions:
 
     def __init__(self, layout: Layout, diagnostics: Diagnostics) -> None:
         self._layout, self._diagnostics = layout, diagnostics
-        self._parser = SpanParser(PREDICTED, layout.input.is_text, False, None)
+        self._parser = SpanParser(PREDICTED, layout.input.is_text)
         self._kind: type[SpanLabels | LabelColumns] | None = None
         self._has_probabilities = False
         self.fields: set[str] = set()  # has the field, if writing the labels gives it back whole

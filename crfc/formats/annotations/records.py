@@ -17,13 +17,30 @@ from crfc.formats.annotations import label_studio, nesting
 from crfc.formats.annotations.annotators import Annotators, EmptyRuns
 from crfc.formats.annotations.blocks import BlockReader, input_of
 from crfc.formats.annotations.choices import Choices
+from crfc.formats.annotations.entity_rows import EntityTable, entity_table
 from crfc.formats.annotations.evidence import Evidence
-from crfc.formats.annotations.layout import Layout, layout_of
+from crfc.formats.annotations.header import has_header
+from crfc.formats.annotations.label_search import layout_of
+from crfc.formats.annotations.layout import Layout
 from crfc.formats.annotations.own_form import records_of
-from crfc.formats.annotations.rows import has_header, is_blank_row, table_of_rows
-from crfc.formats.annotations.values import Malformed, Placed, Record, is_blank, listing
+from crfc.formats.annotations.token_rows import TokenTable, token_table
+from crfc.formats.annotations.values import (
+    Malformed,
+    Placed,
+    Record,
+    is_blank,
+    is_blank_row,
+    listing,
+)
 
-__all__ = ["Malformed", "RecordInputs", "has_header", "read_own_records", "read_records", "records_of"]
+__all__ = [
+    "Malformed",
+    "RecordInputs",
+    "has_header",
+    "read_own_records",
+    "read_records",
+    "records_of",
+]
 
 SAMPLE_RECORDS, SAMPLE_CHARACTERS = 5000, 1 << 23
 
@@ -67,7 +84,7 @@ def read_records(
             reader = BlockReader(layout, choices, annotators, empties, diagnostics)
     if not reader.layout.is_labelled and reader.names:
         choices.fields(choices.label_columns, list(reader.names), "--label-column")
-    diagnostics.decisions += decisions(reader.layout)
+    diagnostics.decisions += decisions(reader.layout, bool(rows))
     if sample or not held:
         held.append(reader.corpus(sample, evidence))
     del sample, evidence
@@ -83,7 +100,9 @@ def read_own_records(
 ) -> Iterator[Corpus]:
     """For the formats whose readers give each record an "id", a "text" and its "entities"."""
     names = {"column": "text", "id_column": None, "label_names": None}
-    own = copy.replace(options, label_column=None if options.label_column is None else "auto", **names)
+    own = copy.replace(
+        options, label_column=None if options.label_column is None else "auto", **names
+    )
 
     def blocks() -> Iterator[Values]:
         block: list[Placed] = []
@@ -155,6 +174,20 @@ def sample_of(blocks: Iterator[list[Placed]], choices: Choices) -> tuple[list[Pl
     return sample, Evidence((record for _, record in sample), choices.table)
 
 
+def table_of_rows(evidence: Evidence, choices: Choices) -> TokenTable | EntityTable | None:
+    """None if each row is a whole record."""
+    if evidence.containers or evidence.encoded or not evidence.records:
+        return None
+    if any(isinstance(value, list | dict) for value in evidence.sample[0].values()):
+        return None
+    try:
+        return token_table(evidence, choices) or entity_table(evidence, choices)
+    except DataError:
+        if choices.table or not (choices.columns or choices.label_columns):
+            raise
+        return None  # the field that an option names may appear only later
+
+
 def first_layout(evidence: Evidence, choices: Choices) -> Layout:
     """Outside a table, the field that --label-column names may appear only later."""
     try:
@@ -167,15 +200,16 @@ def first_layout(evidence: Evidence, choices: Choices) -> Layout:
     return layout_of(evidence, choices)
 
 
-def decisions(layout: Layout) -> Iterator[str]:
+def decisions(layout: Layout, is_regrouped: bool) -> Iterator[str]:
     """What is worth saying about a layout: whatever is not as in crfc's own form."""
     source = layout.input
     labels = (layout.spans if layout.merges_spans else layout.spans[:1]) or layout.tags
     is_usual = source.name == ("text" if source.is_text else "tokens")
-    if not is_usual or not {*labels} <= {"entities", "tags", "label", "spans", "annotations"}:
+    if not (is_usual or is_regrouped):
         kind = "text" if source.is_text else source.splitter or "tokens"
-        found = f", {'spans' if layout.spans else 'tags'} from {listing(labels)}" if labels else ""
-        yield f'{kind} read from "{source.name}"{found}'
+        yield f'{kind} read from "{source.name}"'
+    if not (is_regrouped or {*labels} <= {"entities", "tags", "label", "spans", "annotations"}):
+        yield f"{'spans' if layout.spans else 'tags'} read from {listing(labels)}"
     if layout.features:
         yield f"further columns of the tokens: {listing(layout.features)}"
     if layout.answers:

@@ -59,6 +59,10 @@ def is_blank(value: Any) -> bool:
     return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
+def is_blank_row(record: Record) -> bool:
+    return all(map(is_blank, record.values()))
+
+
 def is_list_of(value: Any, *types: type) -> bool:
     return isinstance(value, list | tuple) and set(map(type, value)).issubset(types)
 
@@ -71,6 +75,10 @@ def as_integer(value: Any) -> int | None:
     if isinstance(value, float):
         return int(value) if value.is_integer() else None
     return int(value) if hasattr(value, "__index__") and not isinstance(value, bool) else None
+
+
+def is_integer(value: Any) -> bool:
+    return as_integer(value) is not None
 
 
 def as_string(value: Any) -> str:
