@@ -12,7 +12,7 @@ ORDERS = {
     "crfc": "_arrays errors _options _cores _parallel spans schemes corpus formats features model"
     " inference lattice storage importers evaluation compaction training batch tagger api"
     " pycrfsuite sklearn spark torch __init__ cli __main__",
-    "crfc.training": "__init__ settings progress data objective trainers options transfer loop run"
+    "crfc.training": "__init__ settings progress data objective trainers options transfer loop"
     " assignment layers tuning gradient_check",
     "_crfc": "__init__ simd borrowed buffer hashing table kernels isa text features scores entities"
     " training importers",

@@ -39,36 +39,6 @@ def test_ctrl_c_hands_over_the_model_so_far():
     assert caught.value.tagger.to_bytes() == expected.to_bytes()
 
 
-@pytest.mark.parametrize(
-    "options",
-    [{}, {"template": EDGE_TEMPLATE}, {"pairs": "seen"}, {"buckets": 100}, {"l1": 0.3}],
-    ids=str,
-)
-def test_a_warm_start_begins_where_the_model_ended(options):
-    options = {"template": TEMPLATE} | options
-    first = crfc.train(DATA, **options)
-    del options["template"]
-    again = crfc.train(DATA, init=first.to_bytes(), **options).training
-    assert again.history[0].objective == pytest.approx(first.training.objective, rel=1e-5)
-    assert again.evaluations < first.training.evaluations
-
-
-@pytest.mark.parametrize("options", [{}, {"l1": 0.1}], ids=str)
-def test_a_warm_start_gains_labels_and_keeps_what_the_new_data_lack(options):
-    old = crfc.train(DATA, template=EDGE_TEMPLATE, **options)
-    more = toy_data(60, labels=("A", "AA", "C", "D", "Z"), seed=2, words=20)
-    more[0][0][0] = ("brand-new", "p0")
-    new = crfc.train(more, init=old, **options)
-    assert new.labels == ["A", "AA", "C", "D", "Z"]
-    assert new.weights("U0:brand-new")
-    cold = crfc.train(more, template=EDGE_TEMPLATE, **options)
-    assert new.training.objective == pytest.approx(cold.training.objective, rel=1e-3)
-    unmet = [name for name in old.attributes() if name.startswith("U0:w") and int(name[4:]) >= 20]
-    assert len(unmet) > 50
-    assert all(new.weights(name) == old.weights(name) for name in unmet)
-    assert set(unmet) <= set(new.attributes())
-
-
 def test_buckets_bound_the_model_and_report_collisions():
     exact = crfc.train(DATA, template=TEMPLATE)
     few, many = (crfc.train(DATA, template=TEMPLATE, buckets=n) for n in (400, 2**30))

@@ -13,6 +13,7 @@ from crfc.training.loop import Callback, Monitor, TrainingLoop
 from crfc.training.objective.objective import Objective
 from crfc.training.progress import Step, Training
 from crfc.training.trainers.base import Trainer
+from crfc.training.transfer import Transfer
 
 
 @dataclass
@@ -37,12 +38,16 @@ class Layers:
     ) -> None:
         """With the datasets' own penalties, unless (l1, l2) are given."""
         init, score = self.assignment.extraction.init, self.score
+        is_update = None
         for number, objective in enumerate(objectives):
             judge = (lambda newest: score(self.model(newest))) if score else None
             place = number, len(self.assignment.recipes)
             monitor = Monitor(judge, self.callback, self.search_tolerance, self.started, place)
-            old = init.alone(number) if init and number < len(init.layers) else None
-            run = TrainingLoop(objective, self.trainer, penalties, old, monitor)
+            transfer = None
+            if init and number < len(init.layers):
+                transfer = Transfer(init.alone(number), objective, is_update)
+                is_update = transfer.is_update
+            run = TrainingLoop(objective, self.trainer, penalties, transfer, monitor)
             try:
                 run.train(starts[number] if starts else None)
             except KeyboardInterrupt:
@@ -50,7 +55,7 @@ class Layers:
                     self._keep(run)
                 raise
             self._keep(run)
-            del run, objective  # before the next is built
+            del run, transfer, objective  # before the next is built
 
     def _keep(self, run: TrainingLoop) -> None:
         assert run.best

@@ -17,7 +17,7 @@ from crfc.training.objective.penalty import Penalty
 from crfc.training.objective.scales import scale_notes
 from crfc.training.progress import Progress, Step, Training
 from crfc.training.trainers.base import Trainer
-from crfc.training.transfer import initial_weights, with_unmet_attributes
+from crfc.training.transfer import Transfer
 
 Callback = Callable[[Step], object]
 
@@ -44,11 +44,11 @@ class TrainingLoop:
         objective: Objective,
         trainer: Trainer,
         penalties: tuple[float, float] | None = None,
-        init: Model | None = None,
+        transfer: Transfer | None = None,
         monitor: Monitor | None = None,
     ) -> None:
         """With the dataset's own penalties, unless (l1, l2) are given."""
-        self.objective, self.init, self.monitor = objective, init, monitor or Monitor()
+        self.objective, self.transfer, self.monitor = objective, transfer, monitor or Monitor()
         self.l1, self.l2 = penalties or (objective.data.l1, objective.data.l2)
         self.penalty = Penalty(objective, self.l1, self.l2)
         self.trainer = trainer
@@ -58,10 +58,11 @@ class TrainingLoop:
         self._best_step: Step | None = None
 
     def train(self, weights: Floats | None = None) -> None:
-        objective = self.objective
+        objective, transfer = self.objective, self.transfer
         if weights is None:
-            weights = initial_weights(objective, self.init) if self.init else objective.zeros()
-        for progress in self.trainer.run(objective, self.penalty, weights, resumed=bool(self.init)):
+            weights = transfer.start() if transfer else objective.zeros()
+        resumed = bool(transfer and not transfer.is_update)
+        for progress in self.trainer.run(objective, self.penalty, weights, resumed=resumed):
             if reason := self._reason_to_stop(progress, self._record(progress)):
                 self.stop_reason = reason
                 return
@@ -104,9 +105,11 @@ class TrainingLoop:
             self.best.is_exact or self.monitor.search_tolerance or self.stop_reason == "interrupted"
         ):
             value = objective.loss(weights) + self.penalty(weights)
-            guessing = math.log(objective.labels) * objective.weighted_tokens
-            if self.trainer.may_end_worse_than_chance and not value <= 2 * guessing + 1:
-                raise self._diverged(f"the objective rose from {guessing:,.0f} to {value:,.0f}")
+            if self.trainer.may_end_worse_than_chance:
+                start = objective.loss(objective.zeros()) if self.transfer else 0
+                start = max(start, math.log(objective.labels) * objective.weighted_tokens)
+                if not value <= 2 * start + 1:
+                    raise self._diverged(f"the objective rose from {start:,.0f} to {value:,.0f}")
         curve = tuple((step.objective, step.dev_score) for step in self.history)
         model = replace(self.model(weights), history=curve)
         return model, Training(
@@ -133,11 +136,7 @@ class TrainingLoop:
         if not -limit <= weights.min() <= weights.max() <= limit:
             raise self._diverged("the weights have grown without bound")
         model = export(self.objective, weights)
-        if self.init:
-            model = replace(
-                with_unmet_attributes(model, self.objective, self.init), forcing=self.init.forcing
-            )
-        return model
+        return self.transfer.completed(model) if self.transfer else model
 
     def _done(self, progress: Progress) -> float:
         """The gap shrinks about geometrically, so its logarithm tells how far training has come."""

@@ -37,7 +37,7 @@ def parse_options(given: Mapping[str, Any]) -> tuple[Settings, Trainer]:
     for name in chosen:
         if name not in options_of(Settings):
             raise Error(f"{name} cannot apply: it is for algorithm {owners(name)}")
-    settings = Settings(**chosen, traits=trainer.traits, trainer=trainer)
+    settings = Settings(**chosen, traits=trainer.traits)
     if not trainer.traits.takes_l2 and (settings.l1 or settings.l2):
         raise Error(f"l1 and l2 cannot apply to {algorithm}, which has no penalty")
     if not trainer.traits.takes_l1 and settings.l1:

@@ -1,8 +1,7 @@
 """The options that hold for every trainer, each declared once with its limits and its help."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any, Literal
+from typing import Literal
 
 from crfc._options import option
 from crfc.corpus.tokens import TOKENISERS
@@ -99,7 +98,6 @@ class Settings:
     )
     seed: int = option(0, "for the order of the sequences")
     traits: Traits = Traits()  # of the chosen trainer
-    trainer: Any = None
 
     @property
     def goal(self) -> float:
@@ -108,9 +106,3 @@ class Settings:
     @property
     def pass_limit(self) -> int:
         return self.max_passes or self.traits.max_passes
-
-    @staticmethod
-    def of(given: dict[str, Any]) -> Settings:
-        """Superseded by `options.parse_options`."""
-        settings: Settings = import_module("crfc.training.options").parse_options(given)[0]
-        return settings

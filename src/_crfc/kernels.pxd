@@ -123,6 +123,7 @@ cdef struct Update:
     float* moments  # per weight
     const float* mask  # multiplies the gradient of the whole rows, unless it is NULL
     const float* ridge  # per attribute: the strength of the L2 penalty
+    const float* stiffness  # per weight: adds to the ridge, unless it is NULL
     const float* pace  # per attribute
     const float* scales  # per attribute: the size of its values; NULL if all are ordinary
     const float* totals  # per row of residuals

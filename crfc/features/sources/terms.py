@@ -11,9 +11,9 @@ from _crfc.features import terms
 from _crfc.features.attributes import Attributes
 from _crfc.table import Table
 from _crfc.text.cells import Cells
-from crfc._arrays import Array
+from crfc._arrays import Array, Flags
 from crfc.features.columns import ColumnFeatures
-from crfc.features.dictionary import MINED, Dictionary
+from crfc.features.dictionary import LISTED, MINED, Dictionary
 from crfc.features.extraction import NamedAttributes, collect_names
 from crfc.features.gold import Gold
 from crfc.features.mining import mine
@@ -36,13 +36,18 @@ class TermMatches(AttributeSource):
         lists = Dictionary.of_lists(spec.dictionaries, anchor) if spec.dictionaries else None
         if spec.mine:
             mined, matches, classes = mine(gold, anchor)
+        if old:
+            is_kept = np.ones(len(old.dictionary.classes), bool)
+            if mined:
+                is_kept, is_new = reconciled(old.dictionary, mined)
+                matches, classes = (each[is_new[matches["entry"]]] for each in (matches, classes))
+                mined = (
+                    Dictionary.empty(anchor).merged(mined, is_new) if not is_new.all() else mined
+                )
+            lists = (lists or Dictionary.empty(anchor)).merged(old.dictionary, is_kept)
+        if mined:
             matches["entry"] = np.arange(len(matches))
             state = with_matches(state, replace(mined, classes=classes), matches)
-        if old:  # what was mined before gives way to what is mined now
-            known = old.dictionary
-            was_mined = np.array([name.startswith(MINED) for name in known.names])[known.classes]
-            stale = was_mined & np.isin(known.term_keys(), mined.term_keys() if mined else [])
-            lists = (lists or Dictionary.empty(anchor)).merged(known, ~stale)
         if not lists:
             return Fitted(cls(mined), state, []) if mined else None
         matches = np.frombuffer(lists.find(gold.cells), terms.MATCH)
@@ -60,6 +65,24 @@ class TermMatches(AttributeSource):
     @classmethod
     def load(cls, header: dict[str, Any], arrays: StoredArrays, features: ColumnFeatures) -> Self:
         return cls(Dictionary.load(header, arrays))
+
+
+def reconciled(old: Dictionary, mined: Dictionary) -> tuple[Flags, Flags]:
+    """The entries to keep of an initial model's dictionary, and of the one that is mined now.
+
+    If most of the old mined terms are mined again, these are the old data. The old entries would
+    give their answers away, so the new ones replace them. Otherwise the old entries stay: they
+    were graded on more data, and the model relies on them.
+    """
+    keys = old.term_keys()
+    was_mined = np.array([name.startswith(MINED) for name in old.names])[old.classes]
+    is_repeated = was_mined & np.isin(keys, mined.term_keys())
+    is_learnt = was_mined  # and not added by the user
+    if old.counts is not None:
+        is_learnt = was_mined & (old.counts[old.table.find(keys)] < LISTED)
+    if old.counts is None or 2 * np.sum(is_repeated & is_learnt) >= is_learnt.sum():
+        return ~is_repeated, np.ones(len(mined.classes), bool)
+    return np.ones(len(keys), bool), ~np.isin(mined.term_keys(), keys[was_mined])
 
 
 def vocabulary(dictionary: Dictionary) -> NamedAttributes:

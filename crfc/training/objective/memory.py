@@ -36,13 +36,18 @@ def require_memory(
     size: int,
     weights: int,
     threads: int,
+    more: int,
 ) -> None:
-    """Check for `size` weights after merging. Batch b has edge_starts[b : b + 2] matrices."""
+    """Check for `size` weights after merging, and `more` floats.
+
+    Batch b has edge_starts[b : b + 2] matrices.
+    """
     tokens, longest = int(batches.offsets[-1]), int(np.diff(batches.offsets).max())
     matrices_per_thread = 2 * longest if edge_starts[-1] == tokens else 6
     floats = (
         settings.traits.vectors_per_weight * size
         + weights
+        + more
         + (tokens + 6 * longest) * labels
         + (int(np.diff(edge_starts).max()) + threads * matrices_per_thread) * labels**2
     )

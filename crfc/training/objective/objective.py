@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from _crfc.training.objective import Pass
 from _crfc.training.pairs import Pairs
 from _crfc.training.residuals import Examples, Output, Residuals
 from _crfc.training.updates import Index, Updater
-from crfc._arrays import Array, Floats, Ids, Offsets, ranges
+from crfc._arrays import Array, Flags, Floats, Ids, Offsets, ranges
 from crfc._parallel import Threads
 from crfc.corpus.splits import shuffled
 from crfc.errors import DataError
@@ -43,6 +43,7 @@ class WeightBlock:
     span: slice
     width: int  # of a row of residuals
     is_state: bool
+    stiffness: Floats | None = None  # adds to each weight's L2 penalty
 
     @cached_property
     def index(self) -> Index:
@@ -61,10 +62,8 @@ class WeightBlock:
         self, rule: Rule, sums: Floats, moments: Floats | None = None, **more: Any
     ) -> Updater:
         own_moments = None if moments is None else moments[self.span]
-        mask = self.parameters.mask
-        return Updater(
-            self.index, rule, sums=sums[self.span], moments=own_moments, mask=mask, **more
-        )
+        more |= {"mask": self.parameters.mask, "stiffness": self.stiffness}
+        return Updater(self.index, rule, sums=sums[self.span], moments=own_moments, **more)
 
 
 class Objective:
@@ -91,7 +90,7 @@ class Objective:
         self.batches = batches = Batches.cut(data.lengths[order], labels, batch_tokens)
         self.unit = weight_scale(data.weights[order])
         self.sequence_weights = data.weights[order] / np.float32(self.unit)
-        tokens = ranges(data.gold.offsets[order], data.lengths[order])
+        tokens = self.token_order()
         self.tokens, constant = len(tokens), data.features.constant_edges
 
         state, edge, self.pairs = select_parameters(data, settings, batches, tokens)
@@ -102,35 +101,74 @@ class Objective:
         self._constraints = constraints_of(
             data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
         )
-        pairs = listed_pairs(edge.layout, constant, self._constraints)
+        self.bias = np.zeros(labels, np.float32)  # added to every token's scores
+        self._transitions = np.zeros((labels, labels), np.float32)
+        self._pairs = pairs = listed_pairs(edge.layout, constant, self._constraints)
         width = len(pairs) or labels**2
         edge_starts = batches.batches if constant else batches.token_starts
-        require_memory(
-            settings, batches, edge_starts, labels, self.size, self.weight_count, threads.count
+        # Raises ModelError unless so many more floats fit.
+        self.require_room = partial(
+            require_memory,
+            settings,
+            batches,
+            edge_starts,
+            labels,
+            self.size,
+            self.weight_count,
+            threads.count,
         )
+        self.require_room(0)
 
         by_state = Transposed.of(state.lists, batches.token_starts, threads)
         by_edge = Transposed.of(edge.lists, edge_starts, threads)
         self.state = WeightBlock(state, by_state, slice(0, split), labels, True)
         self.edge = WeightBlock(edge, by_edge, slice(split, self.size), width, False)
-        self.blocks = (self.state, self.edge)
         self.batch = Batch(batches.offsets, state.lists, None if constant else edge.lists)
         measuring = settings.traits.measures_steps
         self._schedule = Schedule(batches, by_state, by_edge, (labels, width), measuring)
-        self._examples = Examples(
-            self.batch,
-            edge.lists,
-            data.gold.ids[tokens],
-            data.allowed(),
-            self.sequence_weights,
-            Pairs(pairs, labels, constant and not self._constraints) if len(pairs) else None,
-        )
+        self._examples = self._examples_of(self.batch, constant and not self._constraints)
         if (
             data.recipe.constrain
             and data.gold.choices
             and not math.isfinite(self.loss(self.zeros()))
         ):
             raise DataError("the tag scheme allows no labelling that fits some partial labels")
+
+    def _examples_of(self, batch: Batch, in_blocks: bool) -> Examples:
+        """Listed transitions can be multiplied `in_blocks` only if all the others score 0."""
+        return Examples(
+            batch,
+            self.edge.parameters.lists,
+            self.data.gold.ids[self.token_order()],
+            self.data.allowed(),
+            self.sequence_weights,
+            Pairs(self._pairs, self.labels, in_blocks) if len(self._pairs) else None,
+        )
+
+    @property
+    def blocks(self) -> tuple[WeightBlock, WeightBlock]:
+        return self.state, self.edge
+
+    def token_order(self) -> Offsets:
+        return ranges(self.data.gold.offsets[self.order], self.data.lengths[self.order])
+
+    def add_scores(self, state: Floats, edge: Floats | None, transitions: Floats) -> None:
+        """From now on, the weights add to these scores, which are in `token_order`."""
+        batch = Batch(self.batches.offsets, self.batch.state, self.batch.edge)
+        batch.add_scores(self.labels, state, edge)
+        self._examples, self._transitions = self._examples_of(batch, False), transitions
+
+    def stiffen(self, stiffness: Floats) -> None:
+        """Add to the L2 penalty of each weight."""
+        self.state, self.edge = (replace(b, stiffness=stiffness[b.span]) for b in self.blocks)
+
+    def is_right_at_zero(self) -> Flags:
+        """For each token, whether the added scores alone give it a label that the data allow."""
+        path = np.frombuffer(self.decoder(self.zeros()).viterbi(self._examples.batch), np.int32)
+        gold = self.data.gold.ids[self.token_order()]
+        is_right: Flags = path == gold
+        is_right[gold < 0] = self.data.allowed()[-1 - gold[gold < 0], path[gold < 0]] == 0
+        return is_right
 
     @property
     def weighted_tokens(self) -> float:
@@ -159,10 +197,9 @@ class Objective:
 
     def decoder(self, weights: Floats, transitions: Floats | None = None) -> Decoder:
         """Reads `weights` in place. Constant edge attributes count only as `transitions`."""
-        zeros = np.zeros((self.labels, self.labels), np.float32)
         state, edge = (block.parameters.layout.view(weights[block.span]) for block in self.blocks)
-        base = zeros if transitions is None else transitions
-        return make_decoder(base, zeros[0], self._constraints, state, edge)
+        base = self._transitions if transitions is None else transitions
+        return make_decoder(base, self.bias, self._constraints, state, edge)
 
     def run(
         self,

@@ -15,6 +15,9 @@ class Penalty:
         self.l1, self.l2 = l1 / objective.unit, l2 / objective.unit
         self._sweeps = objective.sweeps
         self.ridge = objective.per_weight(self.of_rows)
+        for block in objective.blocks:
+            if block.stiffness is not None:
+                self.ridge[block.span] += block.stiffness
         self.is_scaled = any(self.scales(block) is not None for block in objective.blocks)
         self.is_ill_conditioned = any(
             is_ill_conditioned(block.parameters.lists, self.scales(block))

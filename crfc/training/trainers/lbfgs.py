@@ -78,11 +78,8 @@ class LBFGS(Trainer):
     ) -> Iterator[Progress]:
         is_near, tolerance = False, objective.settings.goal
         if resumed:  # an earlier model may be too near the optimum for dual ascent to help
-            gradient = objective.zeros()
-            value = penalty(weights, gradient) + objective.accumulate(weights, gradient)
+            value, gradient = steepest_slope(objective, penalty, weights)
             yield Progress("L-BFGS", weights, value)
-            if l1 := penalty.l1:  # the subgradient that is nearest to zero
-                gradient += np.where(weights, np.sign(weights) * l1, -gradient.clip(-l1, l1))
             is_near = np.einsum("i,i", gradient, gradient) / firm_strength(penalty) < value / 10
             del gradient
         if not is_near:
@@ -90,7 +87,25 @@ class LBFGS(Trainer):
         yield from minimise(objective, penalty, weights, tolerance)
 
 
-def preconditioner(objective: Objective, penalty: Penalty, weights: Floats) -> tuple[Floats, float]:
+def steepest_slope(objective: Objective, penalty: Penalty, weights: Floats) -> tuple[float, Floats]:
+    """The objective's value, and its subgradient that is nearest to zero."""
+    gradient = objective.zeros()
+    value = penalty(weights, gradient) + objective.accumulate(weights, gradient)
+    if l1 := penalty.l1:
+        gradient += np.where(weights, np.sign(weights) * l1, -gradient.clip(-l1, l1))
+    return value, gradient
+
+
+def relative_gap(objective: Objective, penalty: Penalty, weights: Floats) -> float:
+    """Roughly, the share of the objective that is left to gain, by a diagonal Newton step."""
+    value, gradient = steepest_slope(objective, penalty, weights)
+    inverse, _ = preconditioner(objective, penalty, weights, -1)
+    return float(np.einsum("i,i", gradient * inverse, gradient)) / 2 / max(value, 1e-30)
+
+
+def preconditioner(
+    objective: Objective, penalty: Penalty, weights: Floats, power: float
+) -> tuple[Floats, float]:
     """A power of the Hessian's estimated diagonal, and the loss, which the same pass gives."""
     diagonal, ridge = objective.zeros(), penalty.ridge
     updaters = [
@@ -105,7 +120,7 @@ def preconditioner(objective: Objective, penalty: Penalty, weights: Floats) -> t
     def invert(curvature: Floats, ridge: Floats) -> None:
         curvature += ridge
         curvature += floor
-        np.power(curvature, PRECONDITIONER_POWER, out=curvature)
+        np.power(curvature, power, out=curvature)
 
     if not penalty.is_scaled:
         objective.sweeps.in_cache(invert, diagonal, ridge)
@@ -120,7 +135,7 @@ def minimise(
     objective: Objective, penalty: Penalty, weights: Floats, tolerance: float
 ) -> Iterator[Progress]:
     l1, l2, ridge = penalty.l1, penalty.l2, penalty.ridge
-    scale, loss = preconditioner(objective, penalty, weights)
+    scale, loss = preconditioner(objective, penalty, weights, PRECONDITIONER_POWER)
     yield Progress("L-BFGS", weights, loss + penalty(weights))
     point, trial = (weights, objective.zeros()), (objective.zeros(), objective.zeros())
     value = penalty(weights, point[1]) + objective.accumulate(*point)

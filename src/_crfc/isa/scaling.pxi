@@ -121,9 +121,11 @@ cdef void scale_rows(const Work* work, const Update* update) noexcept nogil:
             work.scratch[count] = update.totals[tokens[first]] * update.pace[attribute]
             size = sum_residuals(work, attribute, first, last, expected + count * stride)
             count += 1
-        at, ridge = row_start(&work.rows, attribute), v_splat(update.ridge[attribute])
+        at = row_start(&work.rows, attribute)
         for v in range(vectors_in(size)):
-            lanes = lanes_in(size, v)
+            lanes, ridge = lanes_in(size, v), v_splat(update.ridge[attribute])
+            if update.stiffness:
+                ridge = v_add(ridge, v_load_first(update.stiffness + at, lanes))
             room = v_sub(v_load_first(update.sums + at, lanes),
                          v_mul(ridge, v_load_first(work.rows.weights + at, lanes)))
             groups = Groups(expected + v * LANES, work.scratch, stride, count, update.rate)

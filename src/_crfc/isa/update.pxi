@@ -41,12 +41,14 @@ cdef inline vec shrink(vec x, vec amount) noexcept nogil:
 
 
 cdef inline vec follow_dual(const Update* update, Py_ssize_t attribute, vec g, vec w,
-                            vec* sums) noexcept nogil:
+                            vec stiffness, vec* sums) noexcept nogil:
     """sums -= g, which sets the target shrink(sums, l1) / ridge that the weights follow.
 
     They take `pace` of the target's move, and close 0.3 * pace of the distance left before it.
     """
     cdef vec inverse = v_splat(1 / update.ridge[attribute]), l1 = v_splat(update.l1)
+    if update.stiffness:
+        inverse = v_div(v_splat(1), v_add(v_splat(update.ridge[attribute]), stiffness))
     cdef vec before = v_mul(shrink(sums[0], l1), inverse)
     sums[0] = v_sub(sums[0], g)
     cdef vec after = v_mul(shrink(sums[0], l1), inverse)
@@ -54,7 +56,7 @@ cdef inline vec follow_dual(const Update* update, Py_ssize_t attribute, vec g, v
     return v_fma(v_splat(update.pace[attribute]), move, w)
 
 
-cdef inline vec descend(Rule rule, const Update* update, float l1, float ridge, float share, vec g,
+cdef inline vec descend(Rule rule, const Update* update, float l1, vec ridge, float share, vec g,
                         vec w, vec* sums) noexcept nogil:
     """A gradient step, then the proximal step for this batch's `share` of the penalty.
 
@@ -71,20 +73,20 @@ cdef inline vec descend(Rule rule, const Update* update, float l1, float ridge, 
         # A steady gradient is amplified by 1 / (1 - momentum), so the penalty must be too.
         charged = v_mul(rate, v_splat(share / (1 - update.momentum)))
     return v_div(shrink(v_sub(w, v_mul(rate, g)), v_mul(charged, v_splat(l1))),
-                 v_fma(charged, v_splat(ridge), v_splat(1)))
+                 v_fma(charged, ridge, v_splat(1)))
 
 
-cdef inline vec correction(const Update* update, Py_ssize_t attribute, vec g,
+cdef inline vec correction(const Update* update, Py_ssize_t attribute, vec g, vec stiffness,
                            vec sums) noexcept nogil:
     """g times the weights' variance, which falls with `sums`, their squared gradients so far."""
     return v_div(v_mul(g, v_splat(update.pace[attribute])),
-                 v_fma(v_splat(update.confidence), sums, v_splat(1)))
+                 v_fma(v_splat(update.confidence), sums, v_add(stiffness, v_splat(1))))
 
 
 cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogil:
     cdef const int64_t* offsets = work.entries.tokens.offsets
     cdef Py_ssize_t v, attribute, size, e = work.first - 1
-    cdef vec g, w, moved, sums, squares = v_splat(0)
+    cdef vec g, w, moved, sums, squares = v_splat(0), stiffness = v_splat(0)
     cdef int64_t at, onward
     cdef int lanes
     cdef bint is_scaled = rule != ACCUMULATE and rule != DUAL and update.scales != NULL
@@ -129,19 +131,23 @@ cdef inline double apply_rule(Rule rule, Work work, Update update) noexcept nogi
             if rule == ACCUMULATE:
                 v_store_first(update.sums + at, v_add(sums, g), lanes)
                 continue
+            if update.stiffness:
+                stiffness = v_mul(v_load_first(update.stiffness + at, lanes),
+                                  v_splat(inverse * inverse))
             if rule == CORRECTION_NORM:
-                squares = v_fma(g, correction(&update, attribute, g, sums), squares)
+                squares = v_fma(g, correction(&update, attribute, g, stiffness, sums), squares)
                 continue
             w = v_load_first(work.rows.weights + at, lanes)
             if rule == DUAL:
-                moved = follow_dual(&update, attribute, g, w, &sums)
+                moved = follow_dual(&update, attribute, g, w, stiffness, &sums)
             elif rule == CORRECTION:
                 moved = v_fma(v_splat(-update.gain * inverse),
-                              correction(&update, attribute, g, sums), w)
+                              correction(&update, attribute, g, stiffness, sums), w)
                 sums = v_fma(g, g, sums)
             else:  # pace is one over the attribute's number of occurrences
                 moved = descend(rule, &update, update.l1 * inverse,
-                                update.ridge[attribute] * inverse * inverse,
+                                v_add(v_splat(update.ridge[attribute] * inverse * inverse),
+                                      stiffness),
                                 (offsets[e + 1] - offsets[e]) * update.pace[attribute], g,
                                 v_mul(w, v_splat(scale)) if is_scaled else w, &sums)
                 if is_scaled:

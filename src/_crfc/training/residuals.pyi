@@ -17,6 +17,7 @@ class Output(IntEnum):
     MISTAKES = 6
 
 class Examples:
+    batch: Batch
     def __init__(
         self,
         batch: Batch,

@@ -25,6 +25,7 @@ class Updater:
         moments: NDArray[np.float32] | None = None,
         mask: NDArray[np.float32] | None = None,
         ridge: NDArray[np.float32] | None = None,
+        stiffness: NDArray[np.float32] | None = None,
         pace: NDArray[np.float32] | None = None,
         scales: NDArray[np.float32] | None = None,
         totals: NDArray[np.float32] | None = None,

@@ -57,14 +57,14 @@ cdef class Updater:
     """An `Update` for the weights that one index covers, with their stored residuals."""
 
     def __init__(self, Index index not None, Rule rule, *, sums=None, moments=None, mask=None,
-                 ridge=None, pace=None, scales=None, totals=None, stored=None, float l1=0,
-                 float rate=0, float momentum=0, float softness=0, float confidence=0):
+                 ridge=None, stiffness=None, pace=None, scales=None, totals=None, stored=None,
+                 float l1=0, float rate=0, float momentum=0, float softness=0, float confidence=0):
         cdef Py_ssize_t groups = 1 if totals is None else 1 + np.count_nonzero(np.diff(totals))
         self.index, self.arrays = index, []
         self.update = Update(rule, self.hold(sums), self.hold(moments), self.hold(mask),
-                             self.hold(ridge), self.hold(pace), self.hold(scales),
-                             self.hold(totals), groups, l1, rate, momentum, softness, confidence,
-                             1, 0)
+                             self.hold(ridge), self.hold(stiffness), self.hold(pace),
+                             self.hold(scales), self.hold(totals), groups, l1, rate, momentum,
+                             softness, confidence, 1, 0)
         self.stored = self.hold(stored)
 
     cdef float* hold(self, float[::1] array) except? NULL:
