@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+import numpy as np
+
 from crfc.cli import main
 
 
@@ -12,6 +14,8 @@ def run() -> None:
     gc.freeze()
     # Arrow's own allocator holds on to freed memory, more and more on a long Parquet file.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Once it has freed a block of this size, glibc keeps the memory of one part for the next.
+    np.empty(4_000_000, np.uint8)
     sys.exit(main())
 
 

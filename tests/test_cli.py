@@ -275,5 +275,3 @@ def test_a_model_of_feature_dicts_refuses_plain_columns(tmp_path):
     for command in ("tag", "eval"):
         assert "none of the cells names one" in run_crfc(command, model, plain).stderr
         assert run_crfc(command, model, ready).returncode == 0
-    for name in ("out.jsonl", "out.parquet.gz"):
-        assert run_crfc("tag", model, ready, "-o", tmp_path / name).returncode == 1

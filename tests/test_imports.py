@@ -9,7 +9,7 @@ from support import ROOT
 # Of the parts that share a line, each may import only those before it. docs/architecture.md
 # describes them.
 ORDERS = {
-    "crfc": "_arrays errors _options _cores _parallel spans schemes corpus formats features model"
+    "crfc": "_arrays errors _atomic _options _cores _parallel spans schemes corpus formats features model"
     " inference lattice storage importers evaluation compaction training batch tagger api"
     " pycrfsuite sklearn spark torch __init__ cli __main__",
     "crfc.training": "__init__ settings progress data objective trainers options transfer loop"
@@ -17,6 +17,7 @@ ORDERS = {
     "_crfc": "__init__ simd borrowed buffer hashing table kernels isa text features scores entities"
     " training importers",
 }
+UPWARD = {"crfc.formats.writing.write_corpus"}  # for Corpus.write, which imports it lazily
 IMPORT = re.compile(
     r"^\s*(?:lazy )?(?:from ([\w.]+) c?import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE
 )
@@ -39,7 +40,7 @@ def test_imports_point_down(package):
     assert set(parts.values()) == set(order)
     for path, own in parts.items():
         for name in imported(path):
-            if name.startswith(f"{package}."):
+            if name.startswith(f"{package}.") and name not in UPWARD:
                 other = name.removeprefix(f"{package}.").partition(".")[0]
                 rank = order.index(other if other in order else "__init__")
                 assert rank <= order.index(own), f"{path} imports {name}"

@@ -107,7 +107,7 @@ def test_an_array_is_read_in_pieces(tag, monkeypatch):
         ("medical", "in.txt", LINES, b"\xed\xa0\x80\n", "not utf-8"),
         ("medical", "in.txt", LINES, b"a" * 10**6 + b"\n", "length of 1,000,000"),
         ("medical", "in.jsonl", RECORDS, b'{"text": "a\n', "not valid JSON"),
-        ("medical", "in.jsonl", RECORDS, b'{"text": null}\n', "must be a string"),
+        ("medical", "in.jsonl", RECORDS, b'{"text": {}}\n', "must be"),
         ("medical", "in.jsonl", RECORDS, b"[1]\n", "expected an object"),
         ("medical", "in.jsonl", RECORDS, b'{"text": "\xff"}\n', "not utf-8"),
         ("chunks", "in.conll", SENTENCES, b"stray\n\n", "expected 3 columns"),
@@ -185,7 +185,7 @@ def test_stats(tag, models):
 
 def test_parquet(tag, models, monkeypatch):
     pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    monkeypatch.setattr("crfc.cli.tagging.parquet.GROUP_BYTES", 1000)
+    monkeypatch.setattr("crfc.formats.parquet.GROUP_BYTES", 1000)
     tagger, texts = crfc.Tagger.load(models / "medical"), [*TEXTS, None, "a" * 900] * 3
     table = pa.table({"body": texts, "day": [datetime.date(2020, 1, 2)] * len(texts)})
     pq.write_table(table, "in.parquet", row_group_size=10)
@@ -208,7 +208,7 @@ def test_parquet(tag, models, monkeypatch):
     }
     assert [record["predicted"] is None for record in records] == found.is_null().to_pylist()
 
-    assert "--column" in tag("medical", "in.parquet", None)[2]
+    assert "--column" in tag("medical", "in.parquet", None, "--column", "note")[2]
     assert (
         "cannot tag a column of date32" in tag("medical", "in.parquet", None, "--column", "day")[2]
     )
@@ -229,7 +229,8 @@ def test_text_and_json_to_parquet(tag, models):
         tag("medical", name, b"".join([*rows, b"\xff"]), "-o", "out.parquet", "--bad-rows", "skip")
         table = pq.read_table("out.parquet")
         assert (table[0].to_pylist(), table[1].to_pylist()) == (first, found.to_pylist())
-    assert "cannot apply" in tag("chunks", "in.conll", SENTENCES[0], "-o", "out.parquet")[2]
+    tag("chunks", "in.conll", SENTENCES[0], "-o", "out.parquet")
+    assert pq.read_table("out.parquet")["predicted"][0][0]["label"].as_py() == "NP"
 
 
 def start(models, *arguments):

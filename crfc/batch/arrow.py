@@ -1,23 +1,19 @@
 """Arrow columns in, and Arrow columns of labels or entities out."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from _crfc.text.cells import Cells
-from crfc._arrays import Flags
 from crfc._parallel import Threads
 from crfc.batch import arrow_inputs
 from crfc.batch.bad_rows import check_handler, halved, handled, limit, outcomes
-from crfc.batch.flat import Kind, Results, find
-from crfc.batch.streams import PART_SIZE, ROW_SIZE
+from crfc.batch.flat import Kind, find
 from crfc.errors import DataError, placed
+from crfc.formats.arrow_tables import to_arrow
+from crfc.formats.blocks import part_bounds
 from crfc.inference.engine import Inference
-
-ARROW_PART_SIZE = 4 * PART_SIZE  # as each of Arrow's calls costs microseconds
 
 
 class Slice(NamedTuple):
@@ -78,40 +74,10 @@ def parts_of(inference: Inference, values: Any) -> Iterator[Slice]:
             yield Slice(start, values.iloc[start : start + 256])
         return
     arrow_inputs.check_type(inference, column.type)
-    for start, stop in cuts(column):
+    for start, stop in part_bounds(arrow_inputs.sizes_of(column)):
         yield Slice(start, column[start:stop])
-
-
-def cuts(column: pa.ChunkedArray) -> Iterator[tuple[int, int]]:
-    """Ranges of rows that each hold about a part's worth of text or tokens."""
-    sizes = arrow_inputs.sizes_of(column) + ROW_SIZE
-    starts = np.flatnonzero(np.diff((sizes.cumsum() - sizes) // ARROW_PART_SIZE, prepend=-1))
-    return pairwise([*starts.tolist(), len(column)])
-
-
-def to_arrow(found: Results, is_null: Flags) -> pa.Array:
-    labels = strings_of(found.names).take(found.labels.T.ravel())
-    if (layers := len(found.labels)) > 1:
-        labels = pa.ListArray.from_arrays(np.arange(0, len(labels) + 1, layers, dtype="i4"), labels)
-    if found.texts is None:
-        items = labels
-    elif found.starts is None:
-        items = pa.StructArray.from_arrays([strings_of(found.texts), labels], ["text", "label"])
-    else:
-        items = pa.StructArray.from_arrays(
-            [found.starts, found.ends, labels, strings_of(found.texts), found.probabilities],
-            ["start", "end", "label", "text", "probability"],
-        )
-    offsets = pa.array(found.offsets, pa.int32())
-    return pa.ListArray.from_arrays(offsets, items, mask=pa.array(is_null))
 
 
 def type_of(inference: Inference, kind: Kind, layer: int | None = None) -> pa.DataType:
     """Refuses a model that has no results of this kind."""
     return to_arrow(find(inference, inference.encode([]), kind, layer), np.zeros(0, bool)).type
-
-
-def strings_of(cells: Cells) -> pa.Array:
-    """Shares the cells' text."""
-    strings = pa.LargeStringArray.from_buffers(cells.tokens, *map(pa.py_buffer, cells.buffers()))
-    return arrow_inputs.validated(strings).cast(pa.string())

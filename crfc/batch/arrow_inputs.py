@@ -11,7 +11,8 @@ from _crfc.text.cells import pack_columns
 from crfc._arrays import Array, Flags, Offsets, offsets_of
 from crfc.batch.bad_rows import check_length
 from crfc.corpus.tokens import Texts
-from crfc.errors import DataError, located
+from crfc.errors import DataError, Error, located
+from crfc.formats.arrow_tables import validated
 from crfc.inference.encoding import Sequences
 from crfc.inference.engine import Inference
 
@@ -93,6 +94,16 @@ def numbers(array: pa.Array) -> Offsets:
     return np.asarray(array.fill_null(0) if array.null_count else array, np.int64)
 
 
+def unpack_table(inference: Inference, table: pa.Table, longest: int, place: str) -> Sequences:
+    """The input columns of a file. A wrong type is the fault of no one row."""
+    column = as_column(table) if len(table) else pa.chunked_array([pa.nulls(0)])
+    try:
+        check_type(inference, column.type)
+    except DataError as error:
+        raise Error(f"{place}, column {', '.join(table.column_names)}: {error}") from None
+    return unpack(inference, column, longest)[0]
+
+
 def unpack(inference: Inference, column: pa.ChunkedArray, longest: int) -> tuple[Sequences, Flags]:
     """The rows as the model takes them, and which are null. Those become empty sequences."""
     check_type(inference, column.type)
@@ -149,15 +160,6 @@ def plain(strings: pa.Array) -> pa.Array:
     # A cast of a slice costs as much as all that lies before it, but a copy does not.
     strings = pa.concat_arrays([strings]) if strings.offset else strings
     return without_views(strings).cast(pa.large_binary()).view(pa.large_string())
-
-
-def validated(array: pa.Array) -> pa.Array:
-    """The compiled code trusts UTF-8, but Parquet and Spark do not check it."""
-    try:
-        array.validate(full=True)
-    except pa.ArrowInvalid:
-        raise DataError("this is not UTF-8 text, or has a lone surrogate") from None
-    return array
 
 
 def buffers_of(strings: pa.Array) -> tuple[Offsets, Array]:

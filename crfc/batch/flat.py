@@ -1,35 +1,18 @@
 """The results for many sequences, as a few flat arrays."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from _crfc.buffer import Buffer
 from _crfc.entities import records
 from _crfc.entities.spans import SPAN
 from _crfc.text.cells import Cells, pack_strings
-from crfc._arrays import Flags, Floats, Ids, Offsets
+from crfc.formats.blocks import Results
 from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
 
 # Tokens are labels with the text that each belongs to.
 Kind = Literal["labels", "tokens", "entities"]
-
-
-class Results(NamedTuple):
-    """Sequence s has the items offsets[s] to offsets[s + 1]."""
-
-    offsets: Offsets
-    names: Cells
-    labels: Ids  # numbers in `names`: a column for each item, and a row for each layer
-    texts: Cells | None = None  # of tokens and entities
-    starts: Offsets | None = None  # of entities
-    ends: Offsets | None = None
-    probabilities: Floats | None = None
-
-    def json_lines(self, heads: Cells, are_texts: bool, is_null: Flags) -> Buffer:
-        """Each head, a text or an open object, completed by the member "predicted"."""
-        return records.format_json(heads, are_texts, is_null, *self)
 
 
 def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None = None) -> Results:

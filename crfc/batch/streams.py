@@ -16,9 +16,8 @@ from crfc.batch.bad_rows import (
 )
 from crfc.corpus.corpus import Corpus, Tokens
 from crfc.errors import DataError, placed
+from crfc.formats.streams import PART_SIZE, ROW_SIZE
 
-PART_SIZE = 1 << 14  # tokens or characters: enough to hide a call, few enough to stay in cache
-ROW_SIZE = 8  # what a row costs even when empty, in the same unit
 PATIENCE = 0.05  # seconds that a row may wait for others to fill its part
 
 type Function[Result] = Callable[[list[Tokens]], list[Result]]  # a result for each sequence

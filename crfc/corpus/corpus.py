@@ -16,6 +16,8 @@ from crfc.corpus.labels import Labelling, SpanLabels, is_list, unzipped
 from crfc.corpus.places import Places
 from crfc.errors import DataError, Error
 lazy from crfc.corpus import joining, splits
+lazy from crfc.corpus.text import Path
+lazy from crfc.formats.writing import write_corpus
 
 # A sequence: a raw text; a list of strings, of rows of strings, or of features; or vectors.
 Tokens = Any
@@ -53,6 +55,7 @@ class Corpus:
         fields: Mapping[str, Iterable[Any]] | None = None,
         predicted: GivenLabels = None,
         documents: Iterable[int] | Mapping[int, Any] = (),
+        written: Cells | None = None,
     ) -> None:
         # What a reader packed stays packed until the user asks for lists. From then on the
         # lists are the data, so that changes to them count.
@@ -64,6 +67,7 @@ class Corpus:
             dict(documents) if isinstance(documents, Mapping) else dict.fromkeys(documents)
         )
         self.fields = {name: self._column(name, each) for name, each in (fields or {}).items()}
+        self.written = written  # the rows as a file had them, if its reader left out any columns
         self.source = source
         self.label_fields = label_fields  # CoNLL-U fields, or columns other than just the last
         self.places = places  # where each sequence came from, such as "notes.jsonl, line 7"
@@ -135,6 +139,23 @@ class Corpus:
         """A fold number for each sequence, which keeps together what `split` does."""
         groups, what = self._groups(by)
         return splits.fold_numbers(groups, count, checked("seed", seed, SEED), what)
+
+    def write(
+        self,
+        path: Path,
+        *,
+        to: str | None = None,
+        scheme: str | None = None,
+        tokeniser: str | None = None,
+        overlaps: str | None = None,
+        bad_spans: str = "error",
+    ) -> list[str]:
+        """Save as `crfc convert` would, in the format that the extension or `to` names.
+
+        The other options are for column files. Returns notes of what the format could not hold.
+        """
+        given = {"to": to, "scheme": scheme, "tokeniser": tokeniser, "overlaps": overlaps}
+        return write_corpus(self, path, given, bad_spans)
 
     def _groups(self, by: str | None) -> tuple[Offsets, str]:
         """A group number for each sequence, and what a message calls the groups."""
@@ -253,10 +274,10 @@ def predictions_of(corpus: Corpus) -> Corpus | None:
 
 
 def replaced(corpus: Corpus, **members: Any) -> Corpus:
-    """A copy with other `sequences`, `labels` or `predicted`, for as many sequences."""
+    """A copy with other `sequences`, `labels`, `predicted` or `documents`."""
     result = copy.copy(corpus)
     for name, value in members.items():
-        setattr(result, f"_{name}", value if name == "sequences" else stored(value))
+        setattr(result, f"_{name}", stored(value) if name in ("labels", "predicted") else value)
     return result
 
 
@@ -280,6 +301,7 @@ def take(corpus: Corpus, indices: Array) -> Corpus:
         ids=chosen(given_ids(corpus)),
         fields={name: chosen(values) for name, values in corpus.fields.items()},
         predicted=chosen(corpus._predicted),
+        written=chosen(corpus.written),
     )
     if not isinstance(corpus._ids, list):
         result._ids = indices + 1 if corpus._ids is None else corpus._ids[indices]

@@ -36,11 +36,15 @@ def joined(corpora: Iterable[Corpus], one_file: bool = False) -> Corpus:
     sequences: Sequences = []
     parts: list[Corpus] = []  # each with the range of its sequences in their place
     count = 0
+    written = next((Cells(p.written.columns) for p in firsts if p.written is not None), None)
     for part in chain(iter(firsts), rest):
         firsts = []
         if len(part):
             sequences = extended(sequences, part, parts[0].source if parts else "")
+            if written is not None and part.written and part.written.columns == written.columns:
+                written.extend(part.written)
         parts.append(replaced(part, sequences=range(count, count := count + len(part))))
+        parts[-1].written = None
     full = [part for part in parts if len(part)] or parts[:1]
     sources = list(dict.fromkeys(part.source for part in parts))
     has_places = len(sources) > 1 or any(part.places for part in full)
@@ -62,6 +66,7 @@ def joined(corpora: Iterable[Corpus], one_file: bool = False) -> Corpus:
             [predictions_of(part) or replaced(part, labels=None) for part in full], sequences
         ),
         documents=dict(documents_of(parts, one_file)),
+        written=written if written and written.sequences == count else None,
     )
     result.notes = [note for part in parts for note in part.notes]
     return result

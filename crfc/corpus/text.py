@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import cast
 lazy import gzip
+lazy import select
 
 from crfc.errors import DataError, Error
 
@@ -37,16 +38,29 @@ def read_bytes(path: Path) -> Iterator[bytes]:
     else:
         # Unbuffered, as a thread that waits in a buffered read would block the interpreter's exit.
         with open(0 if path == "-" else path, "rb", buffering=0, closefd=path != "-") as file:
-            yield from iter(lambda: os.read(file.fileno(), READ_SIZE), b"")
+            yield from iter(lambda: read_patiently(file.fileno()), b"")
 
 
-def read_leniently(path: Path, encoding: str) -> Iterator[str]:
-    """`read_pieces` with NUL for the bytes that cannot be decoded. `check_decoded` finds it."""
+def read_patiently(descriptor: int) -> bytes:
+    """Wait for data, even if another process has made the pipe non-blocking."""
+    while True:
+        try:
+            return os.read(descriptor, READ_SIZE)
+        except BlockingIOError:
+            select.select([descriptor], [], [])
+
+
+def read_leniently(path: Path, encoding: str, translate: bool = True) -> Iterator[str]:
+    """`read_pieces` with NUL for the bytes that cannot be decoded. `check_decoded` finds it.
+
+    Without `translate` the line ends are kept, and no piece ends between a CR and its LF.
+    """
     try:
         "".encode(encoding)  # unlike codecs.lookup, this refuses codecs that are not for text
     except LookupError:
         raise Error(f"unknown text encoding {encoding!r}") from None
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("crfc.nul"), True)
+    lenient = codecs.getincrementaldecoder(encoding)("crfc.nul")
+    decoder = io.IncrementalNewlineDecoder(lenient, translate)
     started = False
     for data in chain(read_bytes(path), [b""]):
         try:
@@ -84,7 +98,7 @@ def wrong_encoding(path: Path, line: int, encoding: str) -> DataError:
     return DataError(
         f"{name_of(path)}, line {line}: this is not {encoding} text; name the file's encoding "
         "with --encoding (encoding= in Python), for example gb18030, utf-16 or latin-1"
-        + ("; gzip and Parquet are known only by a file's name" if path == "-" else "")
+        + ("; gzip, Excel and Parquet are known only by a file's name" if path == "-" else "")
     )
 
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from crfc._arrays import Flags, Ids, Offsets
-from crfc.corpus.corpus import Corpus, given_labels, sequence_at
+from crfc.corpus.corpus import Corpus, given_labels, has_texts, sequence_at
 from crfc.corpus.entities import place_of
 from crfc.corpus.labels import SpanLabels, text_of
 from crfc.corpus.tokens import Tokenised
+from crfc.corpus.trimming import trimmed
 from crfc.errors import DataError
 from crfc.spans import Entity, Spans
 
@@ -97,7 +98,8 @@ def span_labels_of(corpus: Corpus) -> SpanLabels:
             [checked(entity, sequence, corpus, number) for entity in row]
             for number, (sequence, row) in enumerate(zip(corpus.sequences, rows, strict=True))
         ]
-    return SpanLabels.of_lists(rows)
+    spans = SpanLabels.of_lists(rows)
+    return trimmed(spans, corpus.sequences) if has_texts(corpus) else spans
 
 
 def are_sound(entities: list[Any], sequences: list[Any]) -> bool:

@@ -1,7 +1,7 @@
 """CoNLL-U, the format of Universal Dependencies. A token is a word's FORM."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,9 +11,22 @@ from _crfc.buffer import Buffer
 from _crfc.text import conllu
 from _crfc.text.cells import Cells, pack_rows
 from crfc._arrays import Ids
+from crfc.corpus.corpus import Corpus
+from crfc.corpus.diagnostics import Diagnostics
+from crfc.corpus.labels import Labelling
+from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
+from crfc.formats.blocks import Block, Results
+from crfc.formats.options import ReadOptions, TagOptions
+from crfc.formats.sources import Source
+from crfc.formats.streams import GAP
+from crfc.formats.tables import Parsed, parsed, without_column
+from crfc.formats.token_lines import TokenLines, arriving
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
+START = re.compile(
+    r"(?:[ \t]*+(?:#.*)?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.M
+)
 NEWDOC = re.compile(rb"^#[ \t]*newdoc\b(?:[ \t]+id[ \t]*=(.*))?", re.MULTILINE)
 
 
@@ -32,7 +45,7 @@ def label_fields(choice: int | str | Sequence[int | str]) -> str:
 
 
 @dataclass(frozen=True)
-class Block:
+class Sentences:
     """Whole sentences of a file."""
 
     data: bytes
@@ -72,3 +85,54 @@ class Block:
             if len(row) != count:
                 raise DataError(f"the label {'+'.join(row)!r} does not fit {self.label_fields}")
         return conllu.fill(self.data, self.numbers, pack_rows([rows], count, True), path)
+
+
+def sniff(source: Source, options: ReadOptions) -> bool:
+    return bool(START.match(source.sample))
+
+
+def chosen_fields(options: ReadOptions) -> str:
+    default = options.default_label_column
+    default = default if default and not default[0].isdigit() else "UPOS"
+    choice = options.label_column
+    return label_fields(default if choice is None or choice == "auto" else choice)
+
+
+def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iterator[Corpus]:
+    name, fields = source.name, chosen_fields(options)
+
+    def parse(text: str, line: int) -> Parsed:
+        return Sentences(utf8(text), name, line, fields).parse_documents()
+
+    for line, text in source.blocks(GAP):
+        cells, starts, places = parsed(text, line, name, parse, diagnostics)
+        forms, documents = without_column(cells, 1), {start: id or None for start, id in starts}
+        if options.label_column is None:
+            yield Corpus(forms, None, name, documents=documents)
+        else:
+            labels = Labelling.of_column(cells, 1)
+            yield Corpus(forms, labels, name, fields, places, documents=documents)
+
+
+def blocks(
+    source: Source, options: ReadOptions, tagging: TagOptions, diagnostics: Diagnostics
+) -> Iterator[Block]:
+    fields = chosen_fields(options)
+    for line, text in arriving(source, tagging):
+        block = ConlluBlock(source, line, text, tagging)
+        block.fields = fields
+        yield block
+
+
+class ConlluBlock(TokenLines):
+    fields: str
+
+    def parse(self) -> Cells:
+        data = utf8(self.checked_text())
+        self._sentences = Sentences(data, self.source.name, self.line, self.fields)
+        return without_column(self._sentences.parse(), 1)
+
+    def filled(self, results: Results) -> list[Buffer | bytes]:
+        if len(results.labels) > 1:
+            raise Error("CoNLL-U has room for one of the model's layers; choose it with --layer")
+        return [self._sentences.format_tagged(results.names.strings(), results.labels[0])]

@@ -1,127 +1,222 @@
-"""A corpus as the bytes of another format."""
+"""Blocks of a corpus, reshaped for a writer: tags to entities, and tokens to texts.
 
-from collections.abc import Iterator
-from functools import cached_property
-from itertools import pairwise
+Some of that depends on all the data, such as whether every token is a character. The blocks
+then wait in a temporary file, so that memory stays flat.
+"""
+
+import pickle
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from tempfile import SpooledTemporaryFile
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crfc._arrays import Offsets, offsets_of
-from crfc.corpus.corpus import Corpus, labellings_of
+from _crfc import InputError
+from _crfc.entities.records import join_tokens
+from _crfc.text.cells import Cells
+from crfc._arrays import offsets_of
+from crfc.corpus.corpus import (
+    Corpus,
+    given_documents,
+    given_labels,
+    has_texts,
+    inputs_of,
+    labellings_of,
+    predictions_of,
+    replaced,
+    typed_inputs,
+)
 from crfc.corpus.diagnostics import Diagnostics
-from crfc.corpus.entities import entities_of, has_entities, place_of
-from crfc.corpus.token_spans import Annotations
-from crfc.corpus.tokens import Tokenised, choose_tokeniser, tokenise
-from crfc.errors import DataError, Error
-from crfc.formats import tag_columns, writing
-from crfc.schemes import Tagset
-from crfc.spans import WORD, Entity
+from crfc.corpus.entities import has_entities, tags_as_spans
+from crfc.corpus.inputs import RawTexts, TokenCells
+from crfc.corpus.joining import joined
+from crfc.corpus.labels import LabelColumns, Labelling, SpanLabels
+from crfc.corpus.tagsets import tagset_of, with_plain_scheme
+from crfc.corpus.token_spans import span_labels_of
+from crfc.corpus.tokens import tokenise
+from crfc.errors import DataError, Error, located
+from crfc.formats.blocks import lengths_of, part_bounds
+from crfc.formats.sources import BLOCK_SIZE
+lazy from crfc.formats.annotations.records import records_of
+
+SPOOLED_IN_MEMORY = 1 << 23  # bytes
 
 
-class Converter:
-    """A method for each target."""
+def spooled[Item](items: Iterable[Item]) -> Iterator[Item]:
+    """The same items, of which the first comes only after the last has been made."""
+    with SpooledTemporaryFile(SPOOLED_IN_MEMORY) as file:
+        count = 0
+        for count, item in enumerate(items, 1):  # noqa: B007
+            pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
+        file.seek(0)
+        for _ in range(count):
+            yield pickle.load(file)
 
-    def __init__(self, corpus: Corpus, diagnostics: Diagnostics) -> None:
-        self.corpus, self.diagnostics = corpus, diagnostics
-        self.places = [place_of(corpus, index) for index in range(len(corpus))]
-        self.raw = any(isinstance(sequence, str) for sequence in corpus.sequences)
-        self.entities = entities_of(corpus)
-        has_tags = corpus.labels and not has_entities(corpus)
-        self.given = labellings_of(corpus) if has_tags else ()  # the label columns
 
-    def check_label_columns(self) -> None:
-        """Several can become one set of entities, or stay as they are."""
-        if len(self.given) > 1 and not all(
-            Tagset.parse(column.names) or column.names == ("O",) for column in self.given
-        ):
-            raise Error(
-                f"not every label column of {self.corpus.source} marks entities; name one, or "
-                "use --to columns without --scheme"
-            )
+def packed(corpus: Corpus) -> Corpus:
+    """Raw texts or Cells, with packed labels, whatever lists a user has made or changed."""
+    try:
+        inputs = typed_inputs(corpus)
+    except InputError as error:
+        raise located(error) from None
+    if not isinstance(inputs, RawTexts | TokenCells):
+        raise DataError(f"{corpus.source} holds features or vectors, and so no text to write")
+    members: dict[str, Any] = {"sequences": inputs.cells} if isinstance(inputs, TokenCells) else {}
+    if isinstance(given_labels(corpus), list):
+        members["labels"] = packed_labels(corpus)
+    if isinstance(tags := members.get("labels"), LabelColumns):
+        if isinstance(inputs, RawTexts):  # with a tag for each character
+            members["sequences"] = tokenise(inputs.texts, "characters").cells
+        tags.columns[0].check_lengths(np.frombuffer(members["sequences"].offsets, np.int64))
+    return replaced(corpus, **members)
 
-    @cached_property
-    def space(self) -> str:
-        """What goes between tokens to make a text: nothing if they are all characters."""
-        tokens = (row[0] for rows in self.corpus.sequences for row in rows)
-        return "" if all(len(token) == 1 for token in tokens) else " "
 
-    @cached_property
-    def width(self) -> int:
-        return next((len(rows[0]) for rows in self.corpus.sequences if rows), 1)
+def packed_labels(corpus: Corpus) -> LabelColumns | SpanLabels:
+    if has_entities(corpus) or not any(corpus.labels or ()):
+        return span_labels_of(corpus)
+    columns = labellings_of(corpus)
+    if any(column.choices for column in columns):
+        raise DataError("a file cannot hold None or a set as a label; write ? or A|B for them")
+    return LabelColumns(columns)
 
-    def jsonl(self) -> Iterator[bytes]:
-        if self.entities is not None and (self.raw or (self.width == 1 and not self.space)):
-            return (writing.json_line(text, spans, True) for text, spans, _ in self.texts())
-        labels = self.entities or self.corpus.labels
-        return (
-            writing.json_line(sequence, labels and labels[index], self.entities is not None)
-            for index, sequence in enumerate(self.corpus.sequences)
-        )
 
-    def brat(self) -> Iterator[tuple[str, bytes]]:
-        for number, (text, entities, place) in enumerate(self.texts(), 1):
-            name = f"{number:0{len(str(len(self.corpus)))}}"
-            standoff = "".join(writing.standoff_lines(entities, place))
-            yield f"{name}.txt", writing.encoded(text, place)
-            yield f"{name}.ann", writing.encoded(standoff, place)
+def with_document_ids(corpora: Iterable[Corpus]) -> Iterator[Corpus]:
+    """Give each marked document an id, which a block that continues the document has too."""
+    count, source, last = 0, "", None
+    for corpus in corpora:
+        documents: dict[int, Any] = {} if last is None or corpus.source != source else {0: last}
+        if marked := given_documents(corpus):
+            for start in sorted(marked if documents else {0, *marked}):
+                count += 1
+                documents[start] = count if marked.get(start) is None else marked[start]
+        source, last = corpus.source, documents[max(documents)] if documents else None
+        yield replaced(corpus, documents=documents)
 
-    def segmented(self) -> Iterator[bytes]:
-        for text, words, place in self.texts():
-            if self.entities is None:
-                self.diagnostics.tallies["tags left out"] += len(words)
-                words = [word._replace(label=WORD) for word in words]
-            yield writing.segmented_line(text, words, place)
 
-    def texts(self) -> Iterator[tuple[str, list[Entity], str]]:
-        """Raw texts with their entities. A tag that marks no entity makes one of its token."""
-        if self.raw and self.entities is None:
-            raise DataError(f"{self.corpus.source} has no labels; use --to jsonl or --to columns")
-        self.diagnostics.tallies["extra columns left out"] = self.width - 1
-        for index, (sequence, tags) in enumerate(self.corpus):
-            if self.entities is None:
-                entities = [Entity(n, n + 1, tag) for n, tag in enumerate(tags or ())]
-            else:
-                entities = self.entities[index]
-            if not self.raw:
-                sequence, entities = writing.as_text(sequence, entities, self.space)
-            yield sequence, entities, self.places[index]
-
-    def columns(
-        self, scheme: str | None, tokeniser: str | None, overlaps: str | None
-    ) -> Iterator[bytes]:
-        sequences, tokenised, source = self.corpus.sequences, None, self.corpus.source
-        if self.raw:
-            tokenised = tokenise(sequences, tokeniser or choose_tokeniser(sequences))
-            sequences = list(map(tokenised.cells.rows, range(len(sequences))))
-        elif tokeniser:
-            raise Error(f"--tokeniser cannot apply: {source} is already in tokens")
-        if self.entities is None and scheme:
-            raise Error(f"--scheme cannot apply: {source} marks no entities")
-        offsets = offsets_of(np.array(list(map(len, sequences)), np.int64))
-        if self.entities is not None and (has_entities(self.corpus) or scheme):
-            overlaps = overlaps or ("layers" if len(self.given) > 1 else "error")
-            labels = self.tags(offsets, tokenised, scheme or "bio", overlaps)
+def in_blocks(corpora: Iterable[Corpus]) -> Iterator[Corpus]:
+    """Packed blocks of a handy size, none empty. Those of several files must be of one kind."""
+    example = None
+    for corpus in map(packed, filter(len, with_document_ids(corpora))):
+        if example is None or corpus.source != example.source:
+            joined([example or corpus[:1], example := corpus[:1]])
+        if len(bounds := list(part_bounds(lengths_of(corpus), 2 * BLOCK_SIZE))) == 1:
+            yield corpus
         else:
-            labels = [np.array(column.names, object)[column.ids].tolist() for column in self.given]
-        for rows, (start, end), place in zip(
-            sequences, pairwise(offsets), self.places, strict=True
-        ):
-            table = [*zip(*rows, strict=True), *(column[start:end] for column in labels)]
-            yield writing.column_block(table, place, self.diagnostics)
+            yield from (corpus[start:stop] for start, stop in bounds)
 
-    def tags(
-        self, offsets: Offsets, tokenised: Tokenised | None, scheme: str, overlaps: str
-    ) -> list[list[str]]:
-        """A column for each layer of the entities."""
-        entities = Annotations.of(Corpus(self.corpus.sequences, self.entities, places=self.places))
-        layers = tag_columns.layers_of(entities, offsets, tokenised, overlaps, self.diagnostics)
-        if len(layers) > 1:
-            numbers = ",".join(str(self.width + n) for n in range(len(layers)))
-            what = f"label columns written, the outermost first (--label-column {numbers})"
-            self.diagnostics.tallies[what] = len(layers)
-        names = [name for column in self.given for name in column.names]
-        spell = tag_columns.spelling_of(Tagset.parse(names))
-        return [
-            tag_columns.tags_of(spans, entities.type_names, offsets, scheme, spell)
-            for spans in layers
-        ]
+
+class Survey(NamedTuple):
+    """The blocks, and what they have in common."""
+
+    corpora: Iterator[Corpus]
+    are_characters: bool = False  # whether they hold tokens, each of one code point
+    marks_entities: tuple[bool, ...] = ()  # for each column of tags
+
+    def as_spans(self, corpus: Corpus) -> Corpus:
+        """Tags that mark entities become those entities."""
+        if not any(self.marks_entities) or has_entities(corpus):
+            return corpus
+        if not all(self.marks_entities):
+            raise Error(
+                f"not every label column of {corpus.source} marks entities; name one, or use "
+                "--to columns without --scheme"
+            )
+        return replaced(corpus, labels=tags_as_spans(labellings_of(corpus)))
+
+
+def surveyed(corpora: Iterable[Corpus]) -> Survey:
+    """Each block's tags get the names and the scheme of the whole, and so are read alike."""
+    rest = iter(corpora)
+    if (first := next(rest, None)) is None:
+        return Survey(rest)
+    if has_texts(first):
+        return Survey(chain([first], rest))
+    wholes: dict[int, Labelling] = {}  # with no tokens
+    are_characters = True
+
+    def seen(corpus: Corpus) -> Corpus:
+        nonlocal are_characters
+        are_characters = are_characters and set(map(len, cells_of(corpus).distinct(0)[0])) <= {1}
+        for k, column in enumerate(tags_of(corpus)):
+            empty = column._replace(ids=column.ids[:0], offsets=column.offsets[:1])
+            empty = empty._replace(plain_scheme=with_plain_scheme(column).plain_scheme)
+            wholes[k] = Labelling.joined([wholes.get(k, empty), empty])
+        return corpus
+
+    def renamed(corpus: Corpus) -> Corpus:
+        columns = tuple(
+            column.including(wholes[k].names)._replace(plain_scheme=wholes[k].plain_scheme)
+            for k, column in enumerate(tags_of(corpus))
+        )
+        return replaced(corpus, labels=LabelColumns(columns)) if columns else corpus
+
+    held = map(renamed, spooled(map(seen, chain([first], rest))))
+    first = next(held)
+    marks = tuple(whole.names == ("O",) or bool(tagset_of(whole)) for whole in wholes.values())
+    return Survey(chain([first], held), are_characters, marks)
+
+
+def tags_of(corpus: Corpus) -> tuple[Labelling, ...]:
+    labels = given_labels(corpus)
+    return labels.columns if isinstance(labels, LabelColumns) else ()
+
+
+def cells_of(corpus: Corpus) -> Cells:
+    cells = inputs_of(corpus)
+    assert isinstance(cells, Cells)
+    return cells
+
+
+def as_records(corpora: Iterable[Corpus]) -> Iterator[list[dict[str, Any]]]:
+    """In crfc's own form: entities in place of tags, and a text in place of lone characters."""
+    survey = surveyed(corpora)
+    for corpus in map(survey.as_spans, survey.corpora):
+        is_plain = predictions_of(corpus) is None and not given_documents(corpus)
+        is_text = survey.are_characters and is_plain and cells_of(corpus).columns == 1
+        if is_text and has_entities(corpus):
+            corpus = as_text(corpus, "")
+        yield list(records_of(corpus))
+
+
+def as_texts(
+    corpora: Iterable[Corpus], diagnostics: Diagnostics, word_label: str | None = None
+) -> Iterator[Corpus]:
+    """Raw texts with entities. Where tags mark none, each token is one, under its tag or this."""
+    survey = surveyed(corpora)
+    for corpus in map(survey.as_spans, survey.corpora):
+        if has_texts(corpus):
+            if given_labels(corpus) is None:
+                raise DataError(f"{corpus.source} has no labels; use --to jsonl or --to columns")
+            yield corpus
+            continue
+        cells = cells_of(corpus)
+        diagnostics.tallies["extra columns left out"] = cells.columns - 1
+        if not has_entities(corpus):
+            diagnostics.tallies["tags left out"] += cells.tokens * bool(word_label)
+            corpus = replaced(corpus, labels=token_entities(corpus, word_label))
+        yield as_text(corpus, "" if survey.are_characters else " ")
+
+
+def token_entities(corpus: Corpus, label: str | None) -> SpanLabels:
+    if not (columns := tags_of(corpus)):
+        return SpanLabels.of_lists([[]] * len(corpus))
+    names, ids, offsets, *_ = columns[0]
+    starts = np.arange(len(ids)) - offsets[:-1].repeat(np.diff(offsets))
+    names, ids = ((label,), 0 * ids) if label else (names, ids)
+    return SpanLabels(names, ids, starts, starts + 1, offsets)
+
+
+def as_text(corpus: Corpus, space: str) -> Corpus:
+    """Join the tokens, and move their entities to code points."""
+    cells, spans = cells_of(corpus), span_labels_of(corpus)
+    offsets = np.frombuffer(cells.offsets, np.int64)
+    tokens, ids = cells.distinct(0)
+    edges = offsets_of(np.fromiter(map(len, tokens), np.int64)[ids] + len(space))
+    first = offsets[spans.owners]
+    moved = spans._replace(
+        starts=edges[first + spans.starts] - edges[first],
+        ends=edges[first + spans.ends] - edges[first] - len(space),
+    )
+    texts = join_tokens(cells, offsets[:-1], offsets[1:], space.encode()).strings()
+    return replaced(corpus, sequences=texts, labels=moved, predicted=None)

@@ -1,85 +1,116 @@
-"""Which format a file has."""
+"""The table of formats, and how a file's format is chosen.
+
+A format is a module with some of these functions:
+
+    sniff(source, options) -> bool
+        Whether the content is unmistakably in this format.
+    read(source, options, diagnostics) -> Iterator[Corpus]
+        The data in blocks, so that memory need not grow with the file.
+    write(corpora, target) -> None
+
+With those, `crfc tag` can read and write the format too. The following make it faster, and let
+it copy records unchanged and go on past bad ones:
+
+    blocks(source, options, tagging, diagnostics) -> Iterator[Block]
+    encode(tagged, target) -> chunk
+    write_encoded(chunks, target) -> None
+"""
 
 import os
-import re
-from collections import Counter
-from itertools import islice
+from collections.abc import Callable
+from enum import Flag, auto
+from typing import Any, Literal, NamedTuple
 
-from crfc._options import checked
 from crfc.corpus.text import Path
-from crfc.formats.columns import FIELD
-from crfc.schemes import Tagset
-
-EXTENSIONS = {
-    ".conllu": "conllu",
-    ".ann": "brat",
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    **dict.fromkeys((".conll", ".tsv", ".bio", ".iob", ".bmes"), "columns"),
-}
-SAMPLE_SIZE, SAMPLE_ROWS = 1 << 16, 1000
-JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:')
-CONLLU_START = re.compile(
-    r"(?:[ \t]*+(?:#.*)?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.M
+lazy from crfc.formats import (
+    brat,
+    columns,
+    conllu,
+    crfsuite,
+    csv_files,
+    excel,
+    folders,
+    frames,
+    json_files,
+    parquet,
+    segmented,
+    tagged,
+    text_lines,
 )
-WORD_AND_TAG = re.compile(r".+/[^/\d][^/]*")
-ROWS_THEN_GAP = re.compile(r"\S[ \t]*\n.*\S[ \t]*\n\s*\n\s*\S")
+lazy from crfc.formats.options import ReadOptions
+lazy from crfc.formats.sources import Source
+
+FIELDS = ("column", "id_column", "label_column")
 
 
-def by_name(path: Path) -> str | None:
-    if path != "-" and os.path.isdir(path):
-        return "brat"
-    return EXTENSIONS.get(os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1])
+class Can(Flag):
+    """What a module offers beside `read`, known without importing it."""
+
+    SNIFF = auto()  # whatever the file's name
+    WRITE = auto()
+    FILL_IN = auto()  # its blocks can be written back as they came, with labels added
 
 
-def by_content(text: str) -> str:
-    """JSON, CoNLL-U and word/TAG text are unmistakable. Anything else is taken for columns."""
-    if JSON_START.match(text):
-        return "json"
-    if CONLLU_START.match(text):
-        return "conllu"
-    if "/" not in text[:SAMPLE_SIZE]:
-        return "columns"
-    rows = sample_rows(text)
-    widths = set(map(len, rows))
-    tagged = [bool(WORD_AND_TAG.fullmatch(field)) for row in rows for field in row]
-    if len(widths) == 1:
-        is_tagged = widths != {1} and all(tagged) and not has_sequences_of_rows(text)
-    else:  # a few untagged words are mistakes for the reader to report
-        is_tagged = 3 * sum(tagged) > 2 * len(tagged)
-    return "tagged" if is_tagged else "columns"
+class Format(NamedTuple):
+    name: str
+    load: Callable[[], Any]  # gives the module, which is not imported before
+    can: Can = Can(0)
+    extensions: tuple[str, ...] = ()
+    takes: tuple[str, ...] = ()  # which of FIELDS apply
+    kind: Literal["text", "binary", "folder", "object"] = "text"
 
 
-def may_be_segmented(text: str) -> bool:
-    """Whether the lines look more like sentences than like rows that end in a label."""
-    rows = sample_rows(text)
-    last = [row[-1] for row in rows]
-    if not rows or max(map(len, rows)) == 1 or Tagset.parse(sorted(set(last))):
-        return False
-    ((_, usual),) = Counter(map(len, rows)).most_common(1)
-    if usual < len(rows):
-        return 4 * usual < 3 * len(rows)
-    unspaced_script = not any(field.isascii() for field in last)
-    return unspaced_script and "\t" not in text[:SAMPLE_SIZE] and not has_sequences_of_rows(text)
+SNIFF, WRITE, FILL_IN = Can
+COLUMN_FILES = (".conll", ".tsv", ".bio", ".iob", ".bmes")
+
+# Formats are tried in this order.
+TABLE = (
+    Format("jsonl", lambda: json_files, SNIFF | WRITE, (".jsonl", ".ndjson"), FIELDS),
+    Format("json", lambda: json_files, WRITE, (".json",), FIELDS),
+    Format("conllu", lambda: conllu, SNIFF | FILL_IN, (".conllu",), ("label_column",)),
+    Format("tsv", lambda: csv_files, WRITE, (".tsv", ".tab"), FIELDS),
+    Format("csv", lambda: csv_files, SNIFF | WRITE, (".csv",), FIELDS),
+    Format("excel", lambda: excel, WRITE, (".xlsx", ".xlsm", ".xls", ".ods"), FIELDS, "binary"),
+    Format("parquet", lambda: parquet, WRITE, (".parquet", ".pq"), FIELDS, "binary"),
+    Format("tagged", lambda: tagged, SNIFF),
+    Format("segmented", lambda: segmented, SNIFF | WRITE),
+    Format("columns", lambda: columns, WRITE | FILL_IN, COLUMN_FILES, ("column", "label_column")),
+    Format("crfsuite", lambda: crfsuite, FILL_IN),
+    Format("text", lambda: text_lines),
+    Format("brat", lambda: brat, SNIFF | WRITE, (".ann",), kind="folder"),
+    Format("texts", lambda: folders, SNIFF, kind="folder"),
+    Format("frame", lambda: frames, takes=FIELDS, kind="object"),
+)
+FORMATS = frozendict({format.name: format for format in TABLE})
+READABLE = tuple(format.name for format in TABLE if format.kind != "object")
+WRITABLE = tuple(format.name for format in TABLE if WRITE in format.can)
 
 
-def sample_rows(text: str) -> list[list[str]]:
-    lines = text[:SAMPLE_SIZE].split("\n")
-    if len(text) >= SAMPLE_SIZE and len(lines) > 1:
-        lines.pop()  # probably cut short
-    rows = map(FIELD.findall, islice(filter(str.strip, lines), SAMPLE_ROWS))
-    return [row for row in rows if row[0] != "-DOCSTART-"]
+def extension_of(path: Path) -> str:
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
-def has_sequences_of_rows(text: str) -> bool:
-    return bool(ROWS_THEN_GAP.search(text, 0, SAMPLE_SIZE))
+def by_extension(path: Path) -> list[Format]:
+    extension = extension_of(path)
+    return [format for format in TABLE if extension in format.extensions]
 
 
-FORMATS = ("columns", "conllu", "json", "jsonl", "brat", "tagged", "segmented", "text", "crfsuite")
-TASKS = ("pos", "segment")
+def detect(source: Source, options: ReadOptions) -> Format | None:
+    """The format that the user, the name or the content states.
 
-
-def declared(path: Path, format: str | None) -> str | None:
-    """The format that the user or the file's name states."""
-    if format is None:
-        return by_name(path)
-    return str(checked("format", format, FORMATS)).replace("jsonl", "json")
+    None for a folder of data files, and for lines that may be columns or raw text.
+    """
+    if source.path is None:
+        return FORMATS["frame"]
+    named = FORMATS[options.format] if options.format else None
+    if source.is_folder and named:
+        named = FORMATS["texts"] if named.name == "text" else named
+        return named if named.kind == "folder" else None
+    if named:
+        return named
+    if not source.is_folder and (candidates := by_extension(source.path)):
+        *doubtful, last = candidates
+        return next((each for each in doubtful if each.load().sniff(source, options)), last)
+    kind = "folder" if source.is_folder else "text"
+    candidates = [format for format in TABLE if SNIFF in format.can and format.kind == kind]
+    return next((each for each in candidates if each.load().sniff(source, options)), None)

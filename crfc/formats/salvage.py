@@ -5,19 +5,17 @@ from collections.abc import Callable
 
 from crfc.corpus.diagnostics import Diagnostics
 from crfc.errors import DataError
-from crfc.formats.columns import ROW
-
-SEQUENCE = re.compile(rf"(?:{ROW.pattern}\n)+", re.MULTILINE)
+from crfc.formats.token_lines import SEQUENCE
 
 
 def salvage(
-    text: str, source: str, parse: Callable[[str, int], object], diagnostics: Diagnostics
-) -> tuple[str, list[str]]:
+    text: str, line: int, source: str, parse: Callable[[str, int], object], diagnostics: Diagnostics
+) -> tuple[str, list[int]]:
     """Report what `parse(text, first_line)` refuses, and blank the sequences that hold it.
 
-    Returns the rest, and where each of its sequences begins.
+    Returns the rest, and the line on which each of its sequences begins.
     """
-    places, line, position = [], 1, 0
+    places, position = [], 0
 
     def fails(rows: str, first_line: int, report: bool) -> bool:
         try:
@@ -33,7 +31,7 @@ def salvage(
         nonlocal line, position
         line, position = line + text.count("\n", position, match.start()), match.start()
         if not fails(match[0], line, report=False):
-            places.append(f"{source}, line {line}")
+            places.append(line)
             return match[0]
         rows = match[0].split("\n")[:-1]
         if not sum(fails(f"{row}\n", number, True) for number, row in enumerate(rows, line)):

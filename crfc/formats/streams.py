@@ -3,10 +3,18 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 LINE_END = re.compile(r"\n")
 GAP = re.compile(r"\n[ \t]*\n")
 OVERLONG = "\0\n"  # stands for a row that was too long to keep, and is known by its identity
+FIELD = re.compile(r"[^ \t\n]+")
+ROW = re.compile(r"^(?![ \t]*-DOCSTART-\s)[^\S\n]*\S.*", re.MULTILINE)
+ROWS_THEN_GAP = re.compile(r"\S[ \t]*\n.*\S[ \t]*\n\s*\n\s*\S")
+
+SAMPLE_SIZE, SAMPLE_ROWS = 1 << 16, 1000  # by which a format is known
+PART_SIZE = 1 << 14  # tokens or characters: enough to hide a call, few enough to stay in cache
+ROW_SIZE = 8  # what a row costs even when empty, in the same unit
 
 
 def whole_rows(
@@ -51,3 +59,24 @@ def halves_of(line: int, text: str, end: re.Pattern[str]) -> list[tuple[int, str
         return []
     cut = match.end()
     return [(line, text[:cut]), (line + text.count("\n", 0, cut), text[cut:])]
+
+
+def in_parts(pieces: Iterable[str]) -> Iterator[str]:
+    """Each character may be a token, so a piece is more than a model should get at once."""
+    return (each[n : n + PART_SIZE] for each in pieces for n in range(0, len(each), PART_SIZE))
+
+
+def sample_lines(text: str) -> list[str]:
+    """The first whole lines that are not blank."""
+    lines = text[:SAMPLE_SIZE].split("\n")
+    if len(text) >= SAMPLE_SIZE and len(lines) > 1:
+        lines.pop()  # probably cut short
+    return list(islice(filter(str.strip, lines), SAMPLE_ROWS))
+
+
+def sample_rows(text: str) -> list[list[str]]:
+    return [row for row in map(FIELD.findall, sample_lines(text)) if row[0] != "-DOCSTART-"]
+
+
+def has_sequences_of_rows(text: str) -> bool:
+    return bool(ROWS_THEN_GAP.search(text, 0, SAMPLE_SIZE))

@@ -6,6 +6,7 @@ from typing import Any
 
 from crfc import Corpus, Error, Tagger
 from crfc.cli import output
+from crfc.formats.registry import by_extension
 lazy from crfc.compaction import Compaction
 
 OPTIONS = ("max_bytes", "prune", "quantise", "no_names")
@@ -32,6 +33,15 @@ def refuse(options: argparse.Namespace) -> None:
     for name in (*OPTIONS, "dev"):
         if getattr(options, name):
             raise Error(f"--{name.replace('_', '-')} applies only when saving a crfc model")
+
+
+def check_path(path: str, *inputs: str | None) -> None:
+    """For a model that is to be saved."""
+    if path == "-":
+        raise Error("the model needs a file name, not -")
+    if formats := by_extension(path):
+        raise Error(f"{path} would hold a model, not {formats[0].name}; end its name with .crfc")
+    output.check_output(path, *inputs)
 
 
 def save(tagger: Tagger, path: str, options: argparse.Namespace, dev: Corpus | None = None) -> None:

@@ -13,4 +13,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    saving.check_path(options.output)
     saving.save(load_tagger(options), options.output, options)

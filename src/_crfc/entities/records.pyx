@@ -1,11 +1,13 @@
-"""Results as flat arrays and as JSON, with no Python object for a token or an entity."""
+"""Results as flat arrays, JSON and CSV, with no Python object for a token or an entity."""
 
 from libc.math cimport rint
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, strlen
 
+from _crfc import InputError
+
 from _crfc.buffer cimport Buffer
-from _crfc.text.cells cimport Cells, Text, add_cell, cell_at, join_cells
+from _crfc.text.cells cimport Cells, Text, add_cell, cell_at, join_cells, to_str
 from _crfc.text.characters cimport next_code
 
 cdef const char* HEX = "0123456789abcdef"
@@ -159,4 +161,79 @@ def format_json(Cells heads not None, bint are_texts, const uint8_t[::1] is_null
                 if texts is not None:
                     put_literal(out, "}")
             put_literal(out, "]}\n")
+    return out
+
+
+def number_cells(const int64_t[::1] numbers, int decimals):
+    """A cell for each number / 10^decimals. None may be negative."""
+    cdef Cells cells = Cells(1)
+    cdef Buffer digits = Buffer()
+    cdef Py_ssize_t k
+    with nogil:
+        for k in range(numbers.shape[0]):
+            digits.size = 0
+            put_number(digits, numbers[k], decimals)
+            add_cell(cells, Text(digits.data, digits.size))
+            cells.tokens += 1
+    return cells
+
+
+cdef bint needs_guard(Text cell) noexcept nogil:
+    """Whether a spreadsheet would take the cell for a formula, or a reader for a guarded cell."""
+    cdef Py_ssize_t k = 0, points = 0
+    while k < cell.length and cell.data[k] == b"'":
+        k += 1
+    if k + 1 >= cell.length or cell.data[k] not in b"=+-@\t\r":
+        return False
+    if cell.data[0] != b"-":
+        return True
+    for k in range(1, cell.length):  # a negative number is harmless
+        points += cell.data[k] == b"."
+        if points > 1 or not (b"0" <= cell.data[k] <= b"9" or cell.data[k] == b"."):
+            return True
+    return False
+
+
+cdef int put_cell(Buffer out, Text cell, bint is_alone) except -1 nogil:
+    """Returns 0 if the cell holds NUL or a lone surrogate, which no text file can."""
+    cdef bint is_guarded = needs_guard(cell)
+    cdef bint is_quoted = is_alone if cell.length == 0 else (
+        cell.data[0] == b" " or cell.data[cell.length - 1] == b" "
+        or (cell.length > 1 and cell.data[0] == b"0" and cell.data[1] != b"."))
+    cdef Py_ssize_t k
+    cdef uint8_t byte
+    for k in range(cell.length):
+        byte = cell.data[k]
+        if byte == 0 or (byte == 0xED and <uint8_t>cell.data[k + 1] >= 0xA0):
+            return 0
+        is_quoted |= byte in b'",;\t\r\n'
+    cdef char* to = out.reserve(2 * cell.length + 3)
+    to[0] = b'"'
+    to += is_quoted
+    to[0] = b"'"
+    to += is_guarded
+    for k in range(cell.length):
+        to[0] = to[1] = cell.data[k]
+        to += 1 + (cell.data[k] == b'"')
+    to[0] = b'"'
+    out.size = to + is_quoted - out.data
+    return 1
+
+
+def format_table(list columns, char separator):
+    """CSV or TSV, from Cells of one column each. An apostrophe keeps a formula as text.
+
+    An InputError has the cell that cannot be written.
+    """
+    cdef Buffer out = Buffer()
+    cdef Cells column
+    cdef Py_ssize_t row, rows = columns[0].tokens
+    assert all([column.tokens == rows for column in columns])
+    for row in range(rows):
+        for column in columns:
+            if not put_cell(out, cell_at(column, row, 0), len(columns) == 1):
+                raise InputError(to_str(cell_at(column, row, 0)), row, None)
+            put(out, Text(&separator, 1))
+        out.size -= 1
+        put_literal(out, "\r\n")
     return out

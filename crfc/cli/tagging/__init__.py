@@ -1,1 +1,0 @@
-"""What crfc tag does with each format, a block of rows at a time."""
