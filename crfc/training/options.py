@@ -1,7 +1,7 @@
 """All the options of training: the settings, the choice of trainer, and the trainers' own."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from crfc._options import Option, checked_options, options_of
 from crfc.errors import Error
@@ -10,6 +10,63 @@ from crfc.training.trainers import TRAINERS
 from crfc.training.trainers.base import Trainer
 
 DEFAULT_ALGORITHM = "lbfgs"
+
+
+class TuneOptions(TypedDict, total=False):
+    """The keyword options of `tune`, for type checkers. None asks for an option's default."""
+
+    preset: (
+        Literal[
+            "character-ner",
+            "word-ner",
+            "nested-character-ner",
+            "nested-word-ner",
+            "segmentation",
+            "pos",
+        ]
+        | None
+    )
+    kind: Literal["columns", "features"] | None
+    partial: bool | None
+    tokeniser: Literal["characters", "words", "spaces"] | None
+    bad_spans: Literal["error", "skip", "snap"] | None
+    piece_size: int | None
+    mine: bool | None
+    threshold: float | None
+    layers: int | Literal["auto"] | None
+    first_layer: Literal["outer", "inner"] | None
+    min_count: int | None
+    pairs: Literal["all", "seen", "auto"] | None
+    transitions: Literal["all", "seen"] | None
+    min_total: float | None
+    buckets: int | None
+    constrain: bool | None
+    tolerance: float | None
+    max_passes: int | None
+    seed: int | None
+    algorithm: Literal["lbfgs", "iis", "sgd", "perceptron", "pa", "arow"] | None
+    accelerate: bool | None
+    batch_size: int | None
+    average: bool | None
+    update: Literal["adagrad", "momentum"] | None
+    learning_rate: float | None
+    momentum: float | None
+    decay: float | None
+    decay_every: int | None
+    clip: float | None
+    margin: Literal["one", "root", "count"] | None
+    slack: Literal["none", "linear", "squared"] | None
+    aggressiveness: float | None
+    variance: float | None
+    gamma: float | None
+
+
+class TrainOptions(TuneOptions, total=False):
+    """The keyword options of `train` and `check_gradient`."""
+
+    l1: float | None
+    l2: float | None
+    patience: int | None
 
 
 def owners(name: str) -> str:
