@@ -1,9 +1,9 @@
 """The functions that take data: `train`, `evaluate`, `tune` and `check_gradient`."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -12,6 +12,7 @@ from crfc._parallel import Threads
 from crfc.corpus.corpus import Corpus
 from crfc.errors import Error
 from crfc.evaluation.scores import Evaluation
+from crfc.evaluation.scoring import score
 from crfc.evaluation.testset import TestSet
 from crfc.features.term_lists import TermLists
 from crfc.formats.reading import Data, as_corpus
@@ -23,13 +24,13 @@ from crfc.training.data.recipe import TemplateChoice
 from crfc.training.gradient_check import GradientCheck, check
 from crfc.training.layers import Layers, objectives_of
 from crfc.training.loop import Callback
-from crfc.training.options import parse_options
+from crfc.training.options import TrainOptions, TuneOptions, parse_options
 from crfc.training.settings import Settings
-from crfc.training.tuning import DEFAULT_FOLDS, Trial, grid, search
+from crfc.training.tuning import DEFAULT_FOLDS, Search, Trial, grid
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped training. `tagger` is the best model so far."""
+    """Ctrl-C stopped training or tuning. `tagger` is the best model so far."""
 
     def __init__(self, tagger: Tagger) -> None:
         super().__init__(tagger)
@@ -47,7 +48,7 @@ def train(
     weights: ArrayLike | None = None,
     threads: int | None = None,
     callback: Callback | None = None,
-    **options: Any,
+    **options: Unpack[TrainOptions],
 ) -> Tagger:
     """Train a tagger; its `training` attribute records the run.
 
@@ -58,29 +59,29 @@ def train(
         are one per token (None for unknown, a set of possible ones, or a tuple with one for each
         layer), or a list of entities as (start, end, label).
     template
-        A CRF++ template file, its text or a preset's name. By default a preset that suits the data.
+        A CRF++ template file or its text. By default, that of a `preset` which suits the data.
     dictionaries
         Term lists by name, each a file or a collection of strings.
     dev
         Labelled data to score after each pass. Training stops when the score no longer
         improves, and returns the best model.
     init
-        A model to start from.
+        A model to start from. The data may be new alone, or the old with the new.
     weights
         One number per sequence, which multiplies its loss.
     threads
-        By default, one per core. The model does not depend on it.
+        By default, one per available core, within OMP_NUM_THREADS and the container's CPU quota.
+        The model does not depend on it.
     callback
         Gets each pass's record, and stops the training of that layer by returning True.
     **options
-        `algorithm` ("lbfgs", "iis", "sgd", "perceptron", "pa" or "arow"), `l1`, `l2`, `min_count`,
-        `layers` ("auto", or 1 for flat), `tolerance`, `seed` and the others in `crfc train --help`.
+        `preset`, `algorithm`, `l1`, `l2`, `min_count`, `layers` ("auto", or 1 for flat) and the
+        others of `crfc.TrainOptions`, which `crfc train --help` describes.
     """
     started, (settings, trainer) = time.perf_counter(), parse_options(options)
     if dev is None and settings.patience:
         raise Error("patience cannot apply without dev")
-    if not (callback is None or callable(callback)):
-        raise Error(f"callback must be a function, not {callback!r:.40}")
+    check_callback(callback)
     if init is not None and not isinstance(init, Tagger):
         try:
             init = Tagger.load(init)
@@ -99,14 +100,19 @@ def train(
         )
         try:
             layers.train(objectives_of(assignment, trainer, given, pool))
+            model, training = layers.result()
+            if dev_set and model.stacking:  # so far, a layer answered only for its own column
+                training = replace(training, dev_score=dev_set.f1(model))
         except KeyboardInterrupt:
             if not layers.models:
                 raise
             raise Interrupted(Tagger(*layers.result())) from None
-    model, training = layers.result()
-    if dev_set and model.stacking:  # so far, a layer may have answered only for its own column
-        training = replace(training, dev_score=dev_set.f1(model))
     return Tagger(model, training)
+
+
+def check_callback(callback: object) -> None:
+    if not (callback is None or callable(callback)):
+        raise Error(f"callback must be a function, not {callback!r:.40}")
 
 
 def dev_set_of(
@@ -119,7 +125,7 @@ def dev_set_of(
 
 
 def evaluate(
-    tagger: Tagger | list[Any],
+    tagger: Tagger | Data,
     data: Data,
     labels: Iterable[Any] | None = None,
     *,
@@ -128,12 +134,14 @@ def evaluate(
     """Tag labelled data (a Corpus, a path, or sequences and labels) and score the result.
 
     With the training data as `train`, seen and unseen entities are also scored apart.
-    In place of a tagger, give the list of labels that another model chose for each sequence.
+    In place of a tagger, give another model's predictions: a list with the labels or entities of
+    each sequence, or labelled data, whose sequences are paired with these by id or by position.
     """
-    if isinstance(tagger, list):
-        if train is not None:
-            raise Error("train cannot apply to predictions")
-        return TestSet(as_corpus(data, labels)).score(tagger)
+    if not isinstance(tagger, Tagger):
+        gold, known = as_corpus(data, labels), None if train is None else as_corpus(train)
+        if isinstance(tagger, list) and not (tagger and isinstance(tagger[0], Mapping)):
+            return TestSet(gold).score(tagger, known)
+        return score(gold, as_corpus(tagger), known)
     model = model_of(tagger)
     known = None if train is None else as_corpus(train, None, model.label_fields, task=model.task)
     corpus = as_corpus(data, labels, model.label_fields, task=model.task)
@@ -170,32 +178,35 @@ def tune(
     weights: ArrayLike | None = None,
     threads: int | None = None,
     callback: Callback | None = None,
-    **options: Any,
+    **options: Unpack[TuneOptions],
 ) -> Tuning:
     """Try every pair of the `l1` and `l2` values, and train on `data` with the best.
 
     Trials are scored on `dev`, or without it by cross-validation over `folds` (5) parts of the
-    data. The other arguments are those of `train`.
+    data, which keep documents whole. The other arguments are those of `train`.
     """
     (settings, trainer), points = parse_options(options), grid(l1, l2, options)
     if settings.patience:
         raise Error("patience cannot apply to tune")
     if dev is not None and folds is not None:
         raise Error("folds cannot apply with dev")
+    check_callback(callback)
     with Threads(threads) as pool:
         corpus = as_corpus(data, labels, None, settings.bad_spans)
-        dev_set = dev_set_of(dev, corpus, settings)
-        extraction = Extraction(corpus, template, settings, dictionaries)
-        if dev_set is None:
-            folds = checked(
-                "folds", DEFAULT_FOLDS if folds is None else folds, (int, 2, len(corpus))
-            )
-        given = sequence_weights(weights, len(corpus))
-        assignment, judge = LayerAssignment.choose(extraction, given, pool), dev_set or folds or 0
-        trials, best, model, training = search(
-            assignment, trainer, given, points, judge, pool, callback
+        validation = dev_set_of(dev, corpus, settings) or corpus.folds(
+            DEFAULT_FOLDS if folds is None else folds, seed=settings.seed
         )
-    return Tuning(Tagger(model, training), best, trials)
+        extraction = Extraction(corpus, template, settings, dictionaries)
+        given = sequence_weights(weights, len(corpus))
+        assignment = LayerAssignment.choose(extraction, given, pool)
+        search = Search(assignment, trainer, given, points, pool, callback)
+        try:
+            tagger = Tagger(*search.run(validation))
+        except KeyboardInterrupt:
+            if not (found := search.so_far()):
+                raise
+            raise Interrupted(Tagger(*found)) from None
+    return Tuning(tagger, search.best, sorted(search.trials, key=lambda each: (each.l1, each.l2)))
 
 
 def check_gradient(
@@ -206,7 +217,7 @@ def check_gradient(
     dictionaries: TermLists | None = None,
     weights: ArrayLike | None = None,
     samples: int = 100,
-    **options: Any,
+    **options: Unpack[TrainOptions],
 ) -> GradientCheck:
     """Compare the loss's gradient with finite differences, for `samples` random weights.
 

@@ -1,12 +1,13 @@
-"""What surrounds the trainers: dev sets, callbacks, warm starts, tuning and options."""
+"""What surrounds the trainers: dev sets, callbacks, tuning and options."""
 
 import numpy as np
 import pytest
 
 import crfc
+from crfc.training.assignment import halves
 from crfc.training.objective import memory, parameters
 from crfc.training.objective.objective import Objective
-from support import EDGE_TEMPLATE, TEMPLATE, toy_data
+from support import EDGE_TEMPLATE, TEMPLATE, toy_data, write_columns
 
 DATA, DEV = toy_data(300, words=150), toy_data(200, words=150, seed=1)
 
@@ -25,6 +26,17 @@ def test_the_callback_sees_the_history_and_can_stop(capsys):
     run = crfc.train(DATA, callback=lambda step: seen.append(step) or step.passes == 3).training
     assert (run.history, run.stop_reason, run.evaluations) == (seen, "callback", 3)
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("result", "stops"),
+    [(np.True_, True), (np.array([True]), True), (np.float64(2) > 1, True), (np.False_, False)]
+    + [(count, False) for count in (None, 1, 17, np.int64(1), "pass 1", [0.5])],
+    ids=repr,
+)
+def test_a_callback_stops_with_a_truth_value_but_not_with_what_write_returns(result, stops):
+    run = crfc.train(DATA, template=TEMPLATE, callback=lambda _: result, max_passes=2).training
+    assert run.stop_reason == ("callback" if stops else "pass limit")
 
 
 def test_ctrl_c_hands_over_the_model_so_far():
@@ -78,6 +90,58 @@ def test_tuning_on_a_dev_set():
     assert result.tagger.training.objective == pytest.approx(alone.training.objective, rel=1e-3)
     assert result.best.score == pytest.approx(crfc.evaluate(alone, DEV).f1, abs=0.02)
     assert str(result).count("best") == 1
+
+
+@pytest.mark.parametrize("validation", [{"dev": DEV}, {"folds": 2}], ids=["dev", "folds"])
+def test_ctrl_c_in_tuning_hands_over_the_best_model_so_far(validation):
+    options = {"template": TEMPLATE, "l1": [0, 30], "l2": [0.3, 3000], **validation}
+    steps = []
+    whole = crfc.tune(DATA, callback=steps.append, **options)
+    starts = [n for n, step in enumerate(steps) if step.passes == 1]
+    # In the first trial, in a poor trial after the best, in the last, and in the final training.
+    for at, l2 in ((1, 3000), (starts[3], 0.3), (starts[-2], 0.3), (starts[-1], 0.3)):
+        left = iter(range(at + 1, 0, -1))
+
+        def press(_, left=left):
+            if next(left) == 1:
+                raise KeyboardInterrupt
+
+        with pytest.raises(crfc.Interrupted) as caught:
+            crfc.tune(DATA, callback=press, **options)
+        tagger = caught.value.tagger
+        run = tagger.training
+        assert (run.l1, run.l2, run.stop_reason) == (0, l2, "interrupted")
+        assert l2 > 1 or crfc.evaluate(tagger, DEV).f1 > crfc.evaluate(whole.tagger, DEV).f1 - 0.1
+
+
+def test_folds_keep_documents_whole(tmp_path):
+    """Each document has its own name, whose type nothing else can tell."""
+    kinds = np.random.default_rng(0).choice(list("ABCD"), 40)
+    documents = (
+        "-DOCSTART- O\n\n" + "".join(f"{verb} O\nname{n} B-{kind}\n\n" for verb in "abcde")
+        for n, kind in enumerate(kinds)
+    )
+    (tmp_path / "in.txt").write_text("".join(documents))
+    corpus, options = (
+        crfc.read(tmp_path / "in.txt"),
+        {"template": "U:%x[0,0]\nB", "l1": 0, "l2": 0.1},
+    )
+    assert crfc.tune(corpus, **options).best.score < 0.5
+    assert crfc.tune(corpus.sequences, corpus.labels, **options).best.score > 0.9
+    first, second = halves(np.arange(2, 197), corpus)
+    assert (first[-1], second[0]) == (99, 100)
+    first, second = halves(np.arange(4, 197), corpus)
+    assert (first[-1], second[0]) == (99, 100)
+    with pytest.raises(crfc.Error, match="5 folds need as many documents"):
+        crfc.tune(corpus[:20], **options)
+
+
+def test_predictions_are_scored_as_lists_corpora_and_files(tmp_path):
+    tagger = crfc.train(DATA, template=TEMPLATE)
+    predicted, wanted = tagger.tag_batch(DEV[0]), crfc.evaluate(tagger, DEV).f1
+    path = write_columns(tmp_path / "predicted.txt", DEV[0], predicted)
+    for given in (predicted, crfc.Corpus(DEV[0], predicted), path):
+        assert crfc.evaluate(given, DEV, train=DATA).f1 == wanted
 
 
 def test_cross_validation_does_not_see_the_held_out_answers():

@@ -1,17 +1,61 @@
-"""Saves a trained model, and reports on its training."""
+"""Runs a training, saves its model, and reports on it."""
 
 import argparse
+import os
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
+from itertools import count
 from typing import Any
 
 from crfc import Corpus, Tagger
+from crfc.api import Interrupted, Tuning
 from crfc.cli import output
 from crfc.cli.arguments import saving
+from crfc.cli.progress import progress
+from crfc.cli.signals import StopRequests
+from crfc.training.loop import Callback
+
+
+def train_and_save(
+    options: argparse.Namespace,
+    dev: Corpus | None,
+    train: Callable[[Callback | None], Tagger | Tuning],
+) -> int:
+    """Returns the exit status. A request to stop saves the best model so far."""
+    with StopRequests() as requests:
+        try:
+            with progress(options.quiet) as callback:
+                result = train(callback)
+                requests.hold()
+        except KeyboardInterrupt as interrupted:
+            if isinstance(interrupted, Interrupted):
+                finish(options, interrupted.tagger, unused_name(options.output), dev)
+            output.note("crfc: interrupted")
+            return requests.status
+        finish(options, result, options.output, dev)
+        return 0
+
+
+def unused_name(path: str) -> str:
+    """An unfinished model must not replace a finished one."""
+    stem, extension = os.path.splitext(path)
+    names = (
+        f"{stem}.interrupted{f'-{n}' if n > 1 else ''}{extension}" if n else path for n in count()
+    )
+    return next(name for name in names if not os.path.isfile(name))
 
 
 def finish(
-    options: argparse.Namespace, tagger: Tagger, path: str, dev: Corpus | None, **more: Any
+    options: argparse.Namespace, result: Tagger | Tuning, path: str, dev: Corpus | None
 ) -> None:
+    tagger = result.tagger if isinstance(result, Tuning) else result
+    more: dict[str, Any] = {}
+    if isinstance(result, Tuning):
+        more["trials"] = [asdict(trial) for trial in result.trials]
+        if not options.json:
+            with suppress(OSError):  # the model matters more
+                output.show(f"{result}\n")
     compaction = saving.save_trained(tagger, path, options, dev)
     run = tagger.training
     assert run

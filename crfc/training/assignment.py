@@ -10,9 +10,9 @@ import numpy as np
 from _crfc.buffer import Buffer
 from _crfc.features.attributes import join
 from _crfc.text.cells import pack_strings
-from crfc._arrays import Floats
+from crfc._arrays import Floats, Offsets
 from crfc._parallel import Threads
-from crfc.corpus.corpus import take
+from crfc.corpus.corpus import Corpus, take
 from crfc.corpus.labels import Labelling
 from crfc.errors import Error
 from crfc.evaluation.testset import TestSet
@@ -154,6 +154,13 @@ def learnt_first(recipe: Recipe, flat: Model) -> str:
     return max(right, key=right.__getitem__)
 
 
+def halves(sequences: Offsets, corpus: Corpus) -> list[Offsets]:
+    """Cut between two documents, if there are two. Neighbours stay together, as they are alike."""
+    documents = np.searchsorted(corpus.document_offsets, sequences, "right")
+    middle, cuts = (len(sequences) + 1) // 2, np.flatnonzero(np.diff(documents)) + 1
+    return np.split(sequences, [cuts[np.abs(cuts - middle).argmin()] if len(cuts) else middle])
+
+
 def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> str:
     """Train each first layer briefly on either half of the data, and score it on the other."""
     recipe = extraction.recipe
@@ -162,7 +169,9 @@ def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> s
     usable = np.flatnonzero((weights > 0) & (lengths > 0))
     usable = usable[:: int(lengths[usable].sum() // TRIAL_TOKENS) + 1]
     recipes, scores = first_layers(recipe), dict.fromkeys(FIRST_CHOICE, 0.0)
-    for learnt, judged in permutations(np.array_split(usable, 2)) if len(usable) > 1 else ():
+    for learnt, judged in (
+        permutations(halves(usable, extraction.corpus)) if len(usable) > 1 else ()
+    ):
         shared = extraction.matched(weights * np.isin(np.arange(len(weights)), learnt))
         test = TestSet(take(extraction.corpus, judged))
         for first in scores:

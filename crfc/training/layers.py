@@ -1,4 +1,4 @@
-"""Trains a plan's layers one after another, and makes one model of them."""
+"""Trains the layers one after another, and makes one model of them."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,10 +15,13 @@ from crfc.training.progress import Step, Training
 from crfc.training.trainers.base import Trainer
 from crfc.training.transfer import Transfer
 
+# Scores settle long before the objective does: at about this share of it from the optimum.
+CLOSE = 0.05
+
 
 @dataclass
 class Layers:
-    """A Run for each layer. Even after an interruption, `model` has the layers so far."""
+    """A training loop for each layer. Even after an interruption, `model` has the layers so far."""
 
     assignment: LayerAssignment
     trainer: Trainer
@@ -29,6 +32,7 @@ class Layers:
     models: list[Model] = field(default_factory=list)
     records: list[Training] = field(default_factory=list)
     weights: list[Floats] = field(default_factory=list)
+    is_close: bool = False  # whether all layers are there, and near their optimum
 
     def train(
         self,
@@ -40,9 +44,9 @@ class Layers:
         init, score = self.assignment.extraction.init, self.score
         is_update = None
         for number, objective in enumerate(objectives):
-            judge = (lambda newest: score(self.model(newest))) if score else None
+            scorer = (lambda newest: score(self.model(newest))) if score else None
             place = number, len(self.assignment.recipes)
-            monitor = Monitor(judge, self.callback, self.search_tolerance, self.started, place)
+            monitor = Monitor(scorer, self.callback, self.search_tolerance, self.started, place)
             transfer = None
             if init and number < len(init.layers):
                 transfer = Transfer(init.alone(number), objective, is_update)
@@ -50,19 +54,21 @@ class Layers:
             run = TrainingLoop(objective, self.trainer, penalties, transfer, monitor)
             try:
                 run.train(starts[number] if starts else None)
+                self._keep(run)
             except KeyboardInterrupt:
-                if run.best:
+                if run.best and len(self.models) == number:
                     self._keep(run)
                 raise
-            self._keep(run)
             del run, transfer, objective  # before the next is built
 
     def _keep(self, run: TrainingLoop) -> None:
         assert run.best
         model, record = run.result()
-        self.models.append(model)
+        is_close = record.stop_reason != "interrupted" or run.best.gap < CLOSE * run.best.objective
+        self.is_close = is_close and len(self.models) + 1 == len(self.assignment.recipes)
         self.records.append(record)
         self.weights.append(run.best.weights)
+        self.models.append(model)
 
     def model(self, *more: Model) -> Model:
         return stacked([*self.models, *more], self.assignment.stacking)

@@ -22,6 +22,11 @@ from crfc.training.transfer import Transfer
 Callback = Callable[[Step], object]
 
 
+def asks_to_stop(result: object) -> bool:
+    """Only a truth value counts, of Python or of an array library. `file.write` returns a count."""
+    return result is True or ("bool" in str(getattr(result, "dtype", "")).lower() and bool(result))
+
+
 @dataclass(frozen=True)
 class Monitor:
     """The dev scorer and callback that run after each pass, and can stop training."""
@@ -86,7 +91,7 @@ class TrainingLoop:
         assert self._best_step
         settings, monitor = self.objective.settings, self.monitor
         patience = settings.patience or settings.traits.patience
-        if monitor.callback and monitor.callback(step) is True:
+        if monitor.callback and asks_to_stop(monitor.callback(step)):
             return "callback"
         if progress.stop_reason:
             return progress.stop_reason

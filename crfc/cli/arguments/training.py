@@ -9,7 +9,6 @@ from crfc.cli import output
 from crfc.cli.arguments import data, models, saving
 from crfc.cli.arguments.flags import add_flags, flag_values
 from crfc.corpus.text import name_of, read_text
-from crfc.features.presets import PRESETS
 from crfc.training.options import OPTIONS
 
 
@@ -17,8 +16,8 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("train", metavar="TRAIN", help="labelled data")
     parser.add_argument(
         "--template",
-        metavar="FILE|PRESET",
-        help=f"default: whichever suits the data of {', '.join(PRESETS)}",
+        metavar="FILE",
+        help="a CRF++ template, or a preset's name (default: the preset's)",
     )
     parser.add_argument(
         "--dict",
@@ -40,7 +39,12 @@ def add_run_arguments(parser: argparse.ArgumentParser, dev_help: str) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
     parser.add_argument("--dev", metavar="FILE", help=dev_help)
     parser.add_argument("--dev-vectors", metavar="FILE", help="like --vectors, for --dev")
-    parser.add_argument("--threads", type=int, metavar="N", help="default: one per core")
+    parser.add_argument(
+        "--threads",
+        type=int,
+        metavar="N",
+        help="default: one per available core, within OMP_NUM_THREADS",
+    )
     saving.add_arguments(parser)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
 
@@ -74,17 +78,25 @@ def read_weights(path: str) -> list[float]:
     return weights
 
 
-def read_sets(
-    options: argparse.Namespace, fields: str | None = None
-) -> tuple[Corpus, Corpus | None]:
+def check_paths(options: argparse.Namespace, init: str | None = None) -> None:
+    """Before anything is read. Not even --init may be replaced: an update cannot be undone."""
     inputs = (options.train, options.dev, options.template, options.weights, options.vectors)
     output.check_output(
-        options.output, *inputs, options.dev_vectors, *(path for _, path in options.dict or ())
+        options.output,
+        *inputs,
+        init,
+        options.dev_vectors,
+        *(path for _, path in options.dict or ()),
     )
     if options.output == "-":
         raise Error("the model needs a file name, not -")
     if options.dev_vectors and not options.dev:
         raise Error("--dev-vectors cannot apply without --dev")
+
+
+def read_sets(
+    options: argparse.Namespace, fields: str | None = None
+) -> tuple[Corpus, Corpus | None]:
     corpus = data.read_labelled(options, options.train, options.vectors, fields)
     if not options.dev:
         return corpus, None

@@ -1,19 +1,17 @@
 """crfc tune"""
 
 import argparse
-from dataclasses import asdict
 
 import crfc
-from crfc.cli import output
 from crfc.cli.arguments.training import (
     add_inputs,
     add_run_arguments,
     add_settings,
+    check_paths,
     read_sets,
     shared_arguments,
 )
-from crfc.cli.progress import progress
-from crfc.cli.trained import finish
+from crfc.cli.trained import train_and_save
 from crfc.training.options import OPTIONS
 from crfc.training.tuning import DEFAULT_FOLDS, DEFAULT_L1, DEFAULT_L2
 
@@ -34,18 +32,9 @@ def numbers(text: str) -> list[float]:
     return [float(item) for item in text.split(",")]
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> int:
+    check_paths(options)
     corpus, dev = read_sets(options)
-    with progress(options.quiet) as callback:
-        result = crfc.tune(
-            corpus,
-            dev=dev,
-            folds=options.folds,
-            threads=options.threads,
-            callback=callback,
-            **shared_arguments(options),
-        )
-    if not options.json:
-        output.show(f"{result}\n")
-    trials = [asdict(trial) for trial in result.trials]
-    finish(options, result.tagger, options.output, dev, trials=trials)
+    given = shared_arguments(options)
+    given |= {"dev": dev, "folds": options.folds, "threads": options.threads}
+    return train_and_save(options, dev, lambda show: crfc.tune(corpus, callback=show, **given))
