@@ -1,5 +1,6 @@
 """crfc train and crfc tune keep their work when they are stopped, and replace no input."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -100,3 +101,33 @@ def test_the_output_replaces_no_input(command, arguments, tmp_path, capsys):
     assert main([command, "in.txt", *arguments.split(), "-o", str(path)]) == 1
     assert "would replace the input" in capsys.readouterr().err
     assert path.read_bytes() == before
+
+
+def test_the_output_replaces_no_file_in_an_input_folder(tmp_path, capsys):
+    (tmp_path / "brat").mkdir()
+    (tmp_path / "brat/note.txt").write_text("We stopped zorvex.\n")
+    (tmp_path / "brat/note.ann").write_text("T1\tdrug 11 17\tzorvex\n")
+    for arguments in (["brat"], ["in.txt", "--dev", "brat"]):
+        assert main(["train", *arguments, "-o", "brat/note.ann"]) == 1
+        assert "would replace the input" in capsys.readouterr().err
+    assert (tmp_path / "brat/note.ann").read_text().startswith("T1")
+
+
+def test_several_paths_make_one_data_set(tmp_path):
+    write_columns(tmp_path / "a.txt", DATA[0][:100], DATA[1][:100])
+    write_columns(tmp_path / "b.txt", DATA[0][100:], DATA[1][100:])
+    assert main(["train", "in.txt", "--template", "template", "-o", "whole"]) == 0
+    assert main(["train", "a.txt", "--template", "template", "b.txt", "-o", "parts"]) == 0
+    assert (tmp_path / "whole").read_bytes() == (tmp_path / "parts").read_bytes()
+    assert main(["gradient", "a.txt", "b.txt", "--template", "template"]) == 0
+    dev = ["--dev", "dev.txt", "--dev", "a.txt"]
+    assert main(["tune", "a.txt", "b.txt", *dev, "--l1", "0", "--l2", "1", "-o", "tuned"]) == 0
+
+
+def test_dev_data_are_read_as_the_training_data_are(tmp_path, capsys):
+    for name in ("a.csv", "b.csv"):
+        rows = '"We stopped zorvex.",x y z,"[[11, 17, ""drug""]]"\n' * 5
+        (tmp_path / name).write_text(f"note,other,spans\n{rows}", "utf-16")
+    flags = ["--column", "note", "--encoding", "utf-16", "--json", "-o", "m"]
+    assert main(["train", "a.csv", "--dev", "b.csv", *flags]) == 0
+    assert json.loads(capsys.readouterr().out)["dev_score"] == 1

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import Any
 
 from crfc import Corpus, DataError, Error
-from crfc.cli import output
 from crfc.cli.arguments import data, models, saving
 from crfc.cli.arguments.flags import add_flags, flag_values
 from crfc.corpus.text import name_of, read_text
@@ -13,7 +12,7 @@ from crfc.training.options import OPTIONS
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("train", metavar="TRAIN", help="labelled data")
+    parser.add_argument("train", nargs="+", metavar="TRAIN", help="labelled files or folders")
     parser.add_argument(
         "--template",
         metavar="FILE",
@@ -37,7 +36,10 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
 
 def add_run_arguments(parser: argparse.ArgumentParser, dev_help: str) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="MODEL")
-    parser.add_argument("--dev", metavar="FILE", help=dev_help)
+    parser.add_argument(
+        "--dev", action="append", metavar="FILE", help=f"{dev_help}; may be repeated"
+    )
+    parser.add_argument("--dev-labels", metavar="FILE", help="like --labels, for --dev")
     parser.add_argument("--dev-vectors", metavar="FILE", help="like --vectors, for --dev")
     parser.add_argument(
         "--threads",
@@ -80,28 +82,28 @@ def read_weights(path: str) -> list[float]:
 
 def check_paths(options: argparse.Namespace, init: str | None = None) -> None:
     """Before anything is read. Not even --init may be replaced: an update cannot be undone."""
-    inputs = (options.train, options.dev, options.template, options.weights, options.vectors)
-    output.check_output(
-        options.output,
-        *inputs,
-        init,
-        options.dev_vectors,
-        *(path for _, path in options.dict or ()),
-    )
     if options.output == "-":
         raise Error("the model needs a file name, not -")
-    if options.dev_vectors and not options.dev:
-        raise Error("--dev-vectors cannot apply without --dev")
+    for name in ("vectors", "labels"):
+        if getattr(options, f"dev_{name}") and not options.dev:
+            raise Error(f"--dev-{name} cannot apply without --dev")
+    flags = ("template", "weights", "vectors", "labels", "dev_vectors", "dev_labels")
+    inputs = [*options.train, *(options.dev or ()), init, *flag_values(options, flags).values()]
+    saving.check_path(options.output, *inputs, *(path for _, path in options.dict or ()))
 
 
 def read_sets(
     options: argparse.Namespace, fields: str | None = None
 ) -> tuple[Corpus, Corpus | None]:
+    """The dev data are read as the training data are, but have their own file of labels."""
+    if options.dev and options.labels and not options.dev_labels:
+        raise Error("--labels is for the training data; give those of --dev with --dev-labels")
     corpus = data.read_labelled(options, options.train, options.vectors, fields)
     if not options.dev:
         return corpus, None
+    for_dev = argparse.Namespace(**vars(options) | {"labels": options.dev_labels})
     if "," in (corpus.label_fields or ""):  # as for a model: they apply as far as dev has them
-        options.label_column = None
+        for_dev.label_column = None
     return corpus, data.read_labelled(
-        options, options.dev, options.dev_vectors, corpus.label_fields
+        for_dev, options.dev, options.dev_vectors, corpus.label_fields
     )
