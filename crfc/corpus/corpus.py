@@ -56,6 +56,7 @@ class Corpus:
         predicted: GivenLabels = None,
         documents: Iterable[int] | Mapping[int, Any] = (),
         written: Cells | None = None,
+        column_names: tuple[str, ...] = (),
     ) -> None:
         # What a reader packed stays packed until the user asks for lists. From then on the
         # lists are the data, so that changes to them count.
@@ -68,6 +69,7 @@ class Corpus:
         )
         self.fields = {name: self._column(name, each) for name, each in (fields or {}).items()}
         self.written = written  # the rows as a file had them, if its reader left out any columns
+        self.column_names = column_names  # of the tokens' columns after the first, if known
         self.source = source
         self.label_fields = label_fields  # CoNLL-U fields, or columns other than just the last
         self.places = places  # where each sequence came from, such as "notes.jsonl, line 7"
@@ -283,6 +285,7 @@ def replaced(corpus: Corpus, **members: Any) -> Corpus:
 
 def take(corpus: Corpus, indices: Array) -> Corpus:
     """The sequences at these indices, which must be in range."""
+    indices = np.ascontiguousarray(indices, np.int64)
     numbers = indices.tolist()
 
     def chosen(values: Any) -> Any:
@@ -302,6 +305,7 @@ def take(corpus: Corpus, indices: Array) -> Corpus:
         fields={name: chosen(values) for name, values in corpus.fields.items()},
         predicted=chosen(corpus._predicted),
         written=chosen(corpus.written),
+        column_names=corpus.column_names,
     )
     if not isinstance(corpus._ids, list):
         result._ids = indices + 1 if corpus._ids is None else corpus._ids[indices]

@@ -66,6 +66,7 @@ def joined(corpora: Iterable[Corpus], one_file: bool = False) -> Corpus:
             [predictions_of(part) or replaced(part, labels=None) for part in full], sequences
         ),
         documents=dict(documents_of(parts, one_file)),
+        column_names=full[0].column_names,
         written=written if written and written.sequences == count else None,
     )
     result.notes = [note for part in parts for note in part.notes]

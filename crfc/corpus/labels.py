@@ -217,7 +217,8 @@ def text_of(sequence: Any, start: int, end: int) -> str:
     if isinstance(sequence, str):
         return sequence[start:end]
     rows = getattr(sequence, "tokens", sequence)[start:end]
-    return " ".join([row if isinstance(row, str) else row[0] for row in rows])
+    # A token that is features goes by the first of them.
+    return " ".join([row if isinstance(row, str) else str(next(iter(row), "")) for row in rows])
 
 
 def joined_offsets(parts: Iterable[Offsets]) -> Offsets:

@@ -38,6 +38,7 @@ from crfc.corpus.tokens import tokenise
 from crfc.errors import DataError, Error, located
 from crfc.formats.blocks import lengths_of, part_bounds
 from crfc.formats.sources import BLOCK_SIZE
+lazy from crfc.formats.annotations.own_form import with_document_field
 lazy from crfc.formats.annotations.records import records_of
 
 SPOOLED_IN_MEMORY = 1 << 23  # bytes
@@ -171,7 +172,7 @@ def cells_of(corpus: Corpus) -> Cells:
 def as_records(corpora: Iterable[Corpus]) -> Iterator[list[dict[str, Any]]]:
     """In crfc's own form: entities in place of tags, and a text in place of lone characters."""
     survey = surveyed(corpora)
-    for corpus in map(survey.as_spans, survey.corpora):
+    for corpus in with_document_field(map(survey.as_spans, survey.corpora)):
         is_plain = predictions_of(corpus) is None and not given_documents(corpus)
         is_text = survey.are_characters and is_plain and cells_of(corpus).columns == 1
         if is_text and has_entities(corpus):

@@ -39,7 +39,7 @@ def sniff(source: Source, options: ReadOptions) -> bool:
 def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iterator[Corpus]:
     pieces = gathered(source.pieces("exact"))
     found = csv_records.rows_of(source, pieces, options, sys.maxsize, diagnostics)
-    return rows.read(found, source.name, options, diagnostics, table=True)
+    return rows.read_cells(found, source.name, options, diagnostics)
 
 
 def blocks(

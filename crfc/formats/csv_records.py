@@ -19,7 +19,7 @@ from crfc.formats.options import ReadOptions
 from crfc.formats.registry import extension_of
 from crfc.formats.rows import Rows
 from crfc.formats.sources import Source
-from crfc.formats.streams import LINE_END, OVERLONG, has_sequences_of_rows, whole_rows
+from crfc.formats.streams import LINE_END, OVERLONG, has_sequences_of_rows, sample_lines, whole_rows
 
 SEPARATORS = ",\t;|"
 NO_SEPARATOR = "\udc1f"  # for one column. Decoded text holds no surrogate.
@@ -75,8 +75,12 @@ def long_cells(longest: int) -> Iterator[None]:
 
 def dialect_with(separator: str, sample: str, options: ReadOptions) -> Dialect:
     rows: list[list[str]] = []
+    # Where every line has as many tabs, no cell spans lines, though one may be a lone quote.
+    tabs = {line.count("\t") for line in sample_lines(sample)} if separator == "\t" else set()
+    lines = [line.replace('"', "") for line in sample.split("\n")] if len(tabs) == 1 else None
     with long_cells(sys.maxsize), suppress(csv.Error):
-        rows += islice(csv.reader(io.StringIO(sample), delimiter=separator), headers.SAMPLED_ROWS)
+        reader = csv.reader(lines or io.StringIO(sample), delimiter=separator)
+        rows += islice(reader, headers.SAMPLED_ROWS)
     return Dialect(separator, rows, headers.named_header(rows, options))
 
 

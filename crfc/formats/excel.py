@@ -33,7 +33,7 @@ type Table = tuple[list[str], list[list[Any]]]  # the header and the columns
 
 def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iterator[Corpus]:
     found = records_in(source, options, diagnostics)
-    return rows.read(found, source.name, options, diagnostics, table=True)
+    return rows.read_cells(found, source.name, options, diagnostics)
 
 
 def blocks(
@@ -66,7 +66,10 @@ def sheets_in(source: Source) -> Iterator[tuple[str, list[Rows]]]:
     with source.opened("Excel") as file:
         try:
             book = python_calamine.CalamineWorkbook.from_filelike(file)
-            sheets = [(name, book.get_sheet_by_name(name)) for name in book.sheet_names]
+            sheets = [
+                (name, book.get_sheet_by_name(name, load_merged_cells=False))
+                for name in book.sheet_names
+            ]
         except python_calamine.CalamineError as error:
             raise DataError(f"{source.name} cannot be read as a workbook: {error}") from None
     for name, sheet in sheets:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 lazy import base64
 lazy from decimal import Decimal
@@ -45,3 +46,11 @@ def cell_of(value: Any) -> str:
         return value
     text = dumps(value)
     return "" if text == "null" else json.loads(text) if text[0] == '"' else text
+
+
+def value_of(cell: Any) -> Any:
+    """The list or object that `cell_of` wrote. Any other cell stays as it is."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            return value if dumps(value := json.loads(cell)) == cell else cell
+    return cell

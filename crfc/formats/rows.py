@@ -13,6 +13,7 @@ from crfc.corpus.corpus import Corpus
 from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.places import Places
 from crfc.errors import DataError
+from crfc.formats import json_values
 from crfc.formats.annotations.records import RecordInputs
 from crfc.formats.annotations.values import Malformed
 from crfc.formats.blocks import Block, CorpusBlock, halving
@@ -52,6 +53,16 @@ def read(
         return records
 
     return read_records(map(placed, blocks), source, options, diagnostics, table=table)
+
+
+def read_cells(
+    blocks: Iterable[Rows], source: str, options: ReadOptions, diagnostics: Diagnostics
+) -> Iterator[Corpus]:
+    """From a table whose cells cannot nest, so that a field may hold JSON."""
+    for corpus in read(blocks, source, options, diagnostics, table=True):
+        for values in corpus.fields.values():
+            values[:] = map(json_values.value_of, values)
+        yield corpus
 
 
 def blocks(
