@@ -107,8 +107,11 @@ def test_the_output_replaces_no_file_in_an_input_folder(tmp_path, capsys):
     (tmp_path / "brat").mkdir()
     (tmp_path / "brat/note.txt").write_text("We stopped zorvex.\n")
     (tmp_path / "brat/note.ann").write_text("T1\tdrug 11 17\tzorvex\n")
+    (tmp_path / "link.crfc").hardlink_to(tmp_path / "brat/note.ann")
+    assert main(["train", "brat", "-o", "brat/note.txt"]) == 1
+    assert (tmp_path / "brat/note.txt").read_text() == "We stopped zorvex.\n"
     for arguments in (["brat"], ["in.txt", "--dev", "brat"]):
-        assert main(["train", *arguments, "-o", "brat/note.ann"]) == 1
+        assert main(["train", *arguments, "-o", "link.crfc"]) == 1
         assert "would replace the input" in capsys.readouterr().err
     assert (tmp_path / "brat/note.ann").read_text().startswith("T1")
 
