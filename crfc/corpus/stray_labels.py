@@ -8,7 +8,6 @@ from itertools import combinations
 
 import numpy as np
 
-from crfc._arrays import Ids
 from crfc.corpus.corpus import Corpus, given_labels, labellings_of, replaced
 from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.entities import has_entities, place_of
@@ -48,7 +47,7 @@ class LabelCheck:
         self._first: dict[tuple[int, str], str] = {}
 
     def add(self, labelling: Labelling, place: TokenPlace, column: int = 0) -> None:
-        use, (names, ids, offsets, *_) = self.uses[column], labelling
+        use, names = self.uses[column], labelling.names
         if max(len(names), len(use.counts)) > MOST_PAIRED_LABELS:
             use.counts.update(names[: MOST_PAIRED_LABELS + 1])  # enough to show that it is so
             return
@@ -56,9 +55,7 @@ class LabelCheck:
         use.add(labelling)
         for number in new:
             if use.counts[names[number]]:
-                token = first_index(ids, number)
-                sequence = int(np.searchsorted(offsets, token, "right")) - 1
-                self._first[column, names[number]] = place(sequence, token - int(offsets[sequence]))
+                self._first[column, names[number]] = first_place(labelling, number, place)
 
     def report(self, diagnostics: Diagnostics) -> None:
         """An error for each stray label, and a note for each that may be one."""
@@ -77,12 +74,14 @@ class LabelCheck:
                 diagnostics.tallies[what] = use.counts[label]
 
 
-def first_index(ids: Ids, number: int) -> int:
-    """Most labels occur early, so the search widens."""
+def first_place(labelling: Labelling, number: int, place: TokenPlace) -> str:
+    """Of a label that occurs. Most occur early, so the search widens."""
     end = 1024
-    while not (found := ids[:end] == number).any():
+    while not (found := labelling.ids[:end] == number).any():
         end *= 16
-    return int(found.argmax())
+    token = int(found.argmax())
+    sequence = int(np.searchsorted(labelling.offsets, token, "right")) - 1
+    return place(sequence, token - int(labelling.offsets[sequence]))
 
 
 def token_places(corpus: Corpus, token_lines: bool = False) -> TokenPlace:

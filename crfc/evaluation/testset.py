@@ -18,6 +18,7 @@ from crfc.evaluation.scoring import document_openings, scorable, score
 from crfc.evaluation.summary import Summary
 from crfc.evaluation.training_texts import TrainingTexts
 from crfc.inference.engine import Inference
+from crfc.inference.readings import as_model_reads
 from crfc.model.model import Model
 lazy from crfc.evaluation.report.excerpts import ErrorSample
 
@@ -63,7 +64,7 @@ class TestSet:
     def _compare(self, inference: Inference, layers: slice, with_probabilities: bool) -> Comparison:
         with_tags, parts, firsts = bool(self._columns), [], []
         try:
-            for start, block in blocks_of(self._corpus):
+            for start, block in blocks_of(as_model_reads(inference, self._corpus)):
                 first = self._first + start
                 got = predict(
                     inference, block, first, with_tags, with_probabilities or not with_tags

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.text import conllu
 from _crfc.text.cells import Cells, pack_rows
+from _crfc.text.columns import Sequences
 from crfc._arrays import Ids
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.diagnostics import Diagnostics
@@ -18,16 +18,16 @@ from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
 from crfc.formats.blocks import Block, Results
 from crfc.formats.options import ReadOptions, TagOptions
+from crfc.formats.remarks import Origins, report_faults
 from crfc.formats.sources import Source
 from crfc.formats.streams import GAP
-from crfc.formats.tables import Parsed, parsed, without_column
+from crfc.formats.tables import without_column
 from crfc.formats.token_lines import TokenLines, arriving
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 START = re.compile(
     r"(?:[ \t]*+(?:#.*)?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.M
 )
-NEWDOC = re.compile(rb"^#[ \t]*newdoc\b(?:[ \t]+id[ \t]*=(.*))?", re.MULTILINE)
 
 
 def label_fields(choice: int | str | Sequence[int | str]) -> str:
@@ -57,25 +57,11 @@ class Sentences:
     def numbers(self) -> Ids:
         return np.array([FIELDS.index(name) for name in self.label_fields.split("+")], np.int32)
 
-    def parse(self) -> Cells:
+    def parse(self, diagnostics: Diagnostics) -> Sequences:
         """Each word's form and label."""
-        try:
-            return conllu.parse(self.data, self.numbers)
-        except InputError as error:
-            cause, line, _ = error.args
-            raise DataError(f"{self.source}, line {self.first_line + line}: {cause}") from None
-
-    def parse_documents(self) -> tuple[Cells, list[tuple[int, str]]]:
-        """The words, and the id of each `# newdoc` with the number of sentences before it."""
-        cells, documents, at, line = Cells(2), [], 0, self.first_line
-        for match in [*NEWDOC.finditer(self.data), None]:
-            data = self.data[at : match.start() if match else None]
-            if data:
-                cells.extend(replace(self, data=data, first_line=line).parse())
-            if match:
-                documents.append((cells.sequences, (match[1] or b"").decode().strip()))
-            at, line = at + len(data), line + data.count(b"\n")
-        return cells, documents
+        parsed = conllu.parse(self.data, self.numbers)
+        report_faults(parsed, self.source, self.first_line, diagnostics)
+        return parsed
 
     def format_tagged(self, labels: Sequence[str], path: Ids) -> Buffer:
         """The same lines with the predicted labels in their fields."""
@@ -100,18 +86,15 @@ def chosen_fields(options: ReadOptions) -> str:
 
 def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iterator[Corpus]:
     name, fields = source.name, chosen_fields(options)
-
-    def parse(text: str, line: int) -> Parsed:
-        return Sentences(utf8(text), name, line, fields).parse_documents()
-
     for line, text in source.blocks(GAP):
-        cells, starts, places = parsed(text, line, name, parse, diagnostics)
-        forms, documents = without_column(cells, 1), {start: id or None for start, id in starts}
+        parsed = Sentences(utf8(text), name, line, fields).parse(diagnostics)
+        places, ids, documents = Origins.of(parsed, name, line)
+        forms = without_column(parsed.cells, 1)
         if options.label_column is None:
-            yield Corpus(forms, None, name, documents=documents)
+            yield Corpus(forms, None, name, None, places, ids=ids, documents=documents)
         else:
-            labels = Labelling.of_column(cells, 1)
-            yield Corpus(forms, labels, name, fields, places, documents=documents)
+            labels = Labelling.of_column(parsed.cells, 1)
+            yield Corpus(forms, labels, name, fields, places, ids=ids, documents=documents)
 
 
 def blocks(
@@ -130,7 +113,7 @@ class ConlluBlock(TokenLines):
     def parse(self) -> Cells:
         data = utf8(self.checked_text())
         self._sentences = Sentences(data, self.source.name, self.line, self.fields)
-        return without_column(self._sentences.parse(), 1)
+        return without_column(self._sentences.parse(Diagnostics()).cells, 1)
 
     def filled(self, results: Results) -> list[Buffer | bytes]:
         if len(results.labels) > 1:

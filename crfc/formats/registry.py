@@ -32,6 +32,7 @@ lazy from crfc.formats import (
     folders,
     frames,
     json_files,
+    parallel,
     parquet,
     segmented,
     tagged,
@@ -61,20 +62,27 @@ class Format(NamedTuple):
 
 
 SNIFF, WRITE, FILL_IN = Can
-COLUMN_FILES = (".conll", ".tsv", ".bio", ".iob", ".bmes")
+COLUMN_FILES = (".conll", ".tsv", ".bio", ".iob", ".bmes", ".iob2")
 
 # Formats are tried in this order.
 TABLE = (
     Format("jsonl", lambda: json_files, SNIFF | WRITE, (".jsonl", ".ndjson"), FIELDS),
     Format("json", lambda: json_files, WRITE, (".json",), FIELDS),
     Format("conllu", lambda: conllu, SNIFF | FILL_IN, (".conllu",), ("label_column",)),
+    Format("parallel", lambda: parallel, SNIFF, COLUMN_FILES),
+    Format("tagged", lambda: tagged, SNIFF, COLUMN_FILES),
     Format("tsv", lambda: csv_files, WRITE, (".tsv", ".tab"), FIELDS),
     Format("csv", lambda: csv_files, SNIFF | WRITE, (".csv",), FIELDS),
     Format("excel", lambda: excel, WRITE, (".xlsx", ".xlsm", ".xls", ".ods"), FIELDS, "binary"),
     Format("parquet", lambda: parquet, WRITE, (".parquet", ".pq"), FIELDS, "binary"),
-    Format("tagged", lambda: tagged, SNIFF),
     Format("segmented", lambda: segmented, SNIFF | WRITE),
-    Format("columns", lambda: columns, WRITE | FILL_IN, COLUMN_FILES, ("column", "label_column")),
+    Format(
+        "columns",
+        lambda: columns,
+        SNIFF | WRITE | FILL_IN,
+        COLUMN_FILES,
+        ("column", "label_column"),
+    ),
     Format("crfsuite", lambda: crfsuite, FILL_IN),
     Format("text", lambda: text_lines),
     Format("brat", lambda: brat, SNIFF | WRITE, (".ann",), kind="folder"),

@@ -8,7 +8,7 @@ from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.errors import DataError
 from crfc.formats.options import ReadOptions
 from crfc.formats.sources import Source
-from crfc.formats.streams import SAMPLE_SIZE, has_sequences_of_rows, sample_rows
+from crfc.formats.streams import LINE_END, SAMPLE_SIZE, has_sequences_of_rows, sample_rows
 from crfc.schemes import Tagset
 from crfc.spans import WORD, Entity
 lazy from crfc.corpus.entities import described, place_of
@@ -23,10 +23,14 @@ def sniff(source: Source, options: ReadOptions) -> bool:
 
 def may_be_segmented(text: str) -> bool:
     """Whether the lines look more like sentences than like rows that end in a label."""
-    rows = sample_rows(text)
+    rows = [row for row in sample_rows(text) if not row[0].startswith("#")]
     last = [row[-1] for row in rows]
     if not rows or max(map(len, rows)) == 1 or Tagset.parse(sorted(set(last))):
         return False
+    if has_sequences_of_rows(text) and 4 * sum(len(row) > 1 for row in rows) <= 5 * text.count(
+        "\t"
+    ):
+        return False  # the cells between the tabs may hold spaces
     ((_, modal),) = Counter(map(len, rows)).most_common(1)
     if modal < len(rows):
         return 4 * modal < 3 * len(rows)
@@ -35,8 +39,10 @@ def may_be_segmented(text: str) -> bool:
 
 
 def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iterator[Corpus]:
-    corpus = words.read_segmented(source.text(), source.name)
-    yield replaced(corpus, labels=None) if options.label_column is None else corpus
+    for first, text in source.blocks(LINE_END):
+        lines = enumerate(map(str.split, text.split("\n")), first)
+        corpus = words.as_text({number: row for number, row in lines if row}, source.name)
+        yield replaced(corpus, labels=None) if options.label_column is None else corpus
 
 
 def write(corpora: Iterable[Corpus], target: Target) -> None:

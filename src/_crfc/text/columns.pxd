@@ -1,6 +1,22 @@
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from _crfc.text.cells cimport Text
+from _crfc.buffer cimport Buffer
+from _crfc.text.cells cimport Cells, Text
+
+
+cdef class Sequences:
+    cdef readonly Cells cells
+    cdef readonly Buffer lines  # int64: that of each sequence's first token
+    cdef readonly list remarks  # (sequences before it, text) of each line that is no token
+    cdef readonly list faults  # (line, cause)
+    cdef Py_ssize_t closed  # the tokens of the ended sequences
+    cdef int64_t first_line  # of the open sequence
+    cdef bint is_faulty
+
+    cdef int close(self) except -1 nogil
+    cdef int add_remark(self, str text) except -1
+    cdef int add_fault(self, Py_ssize_t line, str cause) except -1
 
 
 cdef inline bint is_blank(char byte) noexcept nogil:

@@ -3,10 +3,9 @@
 from libc.stdint cimport int32_t
 from libc.string cimport memchr
 
-from _crfc import InputError
-
 from _crfc.buffer cimport Buffer
-from _crfc.text.cells cimport Cells, Text, add_cell, cell_at
+from _crfc.text.cells cimport Cells, Text, add_cell, cell_at, to_str
+from _crfc.text.columns cimport Sequences
 
 cdef enum:
     FIELDS = 10
@@ -16,11 +15,13 @@ cdef enum:
 cdef enum Line:
     GAP
     WORD
-    OTHER  # a comment, a multiword token's range or an empty node
+    COMMENT
+    OTHER  # a multiword token's range or an empty node
+    MISCOUNTED
+    UNNUMBERED
 
 
-cdef int read_line(const char** at, const char* stop, Py_ssize_t number,
-                   Text* fields) except -1 nogil:
+cdef int read_line(const char** at, const char* stop, Text* fields) noexcept nogil:
     """Advance past a line and say what it is. A word's fields are stored."""
     cdef const char* start = at[0]
     cdef const char* end = <const char*>memchr(start, b"\n", stop - start)
@@ -34,7 +35,7 @@ cdef int read_line(const char** at, const char* stop, Py_ssize_t number,
     if start == end:
         return GAP
     if start[0] == b"#":
-        return OTHER
+        return COMMENT
     while start <= end:
         tab = <const char*>memchr(start, b"\t", end - start)
         if tab == NULL:
@@ -44,36 +45,37 @@ cdef int read_line(const char** at, const char* stop, Py_ssize_t number,
         count += 1
         start = tab + 1
     if count != FIELDS:
-        with gil:
-            raise InputError(f"expected {FIELDS} fields separated by tabs, found {count}",
-                             number, None)
+        return MISCOUNTED
     for k in range(fields[0].length):
         if k and fields[0].data[k] in b"-.":
             return OTHER
         if not b"0" <= fields[0].data[k] <= b"9":
-            with gil:
-                raise InputError("expected a word's number in the first field", number, None)
+            return UNNUMBERED
     return WORD
 
 
 def parse(bytes data, const int32_t[::1] label_fields):
     """Two cells per word: its form, and its `label_fields` joined by "+".
 
-    An InputError gives the line's index, from 0, in place of a sequence.
+    The comments before a sentence become remarks.
     """
     assert data.endswith(b"\n")
-    cdef Cells cells = Cells(2)
+    cdef Sequences result = Sequences(2)
+    cdef Cells cells = result.cells
     cdef Buffer label = Buffer()
     cdef const char* at = data
     cdef const char* stop = at + len(data)
+    cdef const char* start
     cdef Text fields[FIELDS]
-    cdef Py_ssize_t k, number = 0, closed = 0
+    cdef Py_ssize_t k, number = 0
     cdef int line
     with nogil:
         while at < stop:
-            line = read_line(&at, stop, number, fields)
-            number += 1
+            start = at
+            line = read_line(&at, stop, fields)
             if line == WORD:
+                if cells.tokens == result.closed:
+                    result.first_line = number
                 label.size = 0
                 label.reserve(0)
                 for k in range(label_fields.shape[0]):
@@ -82,10 +84,22 @@ def parse(bytes data, const int32_t[::1] label_fields):
                 add_cell(cells, fields[FORM])
                 add_cell(cells, Text(label.data, label.size))
                 cells.tokens += 1
-            if (line == GAP or at == stop) and cells.tokens > closed:
-                cells.end_sequence()
-                closed = cells.tokens
-    return cells
+            elif line == GAP:
+                result.close()
+            elif line != OTHER:
+                with gil:
+                    text = to_str(Text(start, at - start - 1))
+                    if line == MISCOUNTED:
+                        found = text.strip().count("\t") + 1
+                        cause = f"expected {FIELDS} fields separated by tabs, found {found}"
+                        result.add_fault(number, cause)
+                    elif line == UNNUMBERED:
+                        result.add_fault(number, "expected a word's number in the first field")
+                    elif cells.tokens == result.closed:
+                        result.add_remark(text)
+            number += 1
+        result.close()
+    return result
 
 
 def fill(bytes data, const int32_t[::1] label_fields, Cells labels, const int32_t[::1] path):
@@ -99,7 +113,7 @@ def fill(bytes data, const int32_t[::1] label_fields, Cells labels, const int32_
     with nogil:
         while at < stop:
             start = at
-            if read_line(&at, stop, 0, fields) != WORD:
+            if read_line(&at, stop, fields) != WORD:
                 out.append(start, at - start)
                 continue
             for k in range(label_fields.shape[0]):
