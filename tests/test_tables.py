@@ -95,6 +95,12 @@ def test_separators_and_titles(separator, title):
         check(crfc.read(name), ["0", "1", "2", "3"])
 
 
+@pytest.mark.parametrize("end", ["\r", "\r\r\n"])
+def test_other_line_ends(end):
+    content = f"sep=;{end}id; text{end}1; a, b{end}2; c{end}"
+    assert crfc.read(write("in.csv", content)).sequences == ["a, b", "c"]
+
+
 def test_a_table_with_no_header_or_one_column():
     write_csv(
         "in.csv", [[text, json.dumps(spans)] for text, spans in zip(TEXTS, SPANS, strict=True)]

@@ -37,7 +37,7 @@ def sniff(source: Source, options: ReadOptions) -> bool:
 
 
 def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iterator[Corpus]:
-    pieces = gathered(source.pieces("exact"))
+    pieces = gathered(csv_records.pieces_of(source))
     found = csv_records.rows_of(source, pieces, options, sys.maxsize, diagnostics)
     return rows.read_cells(found, source.name, options, diagnostics)
 
@@ -45,7 +45,7 @@ def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iter
 def blocks(
     source: Source, options: ReadOptions, tagging: TagOptions, diagnostics: Diagnostics
 ) -> Iterator[Block]:
-    pieces = in_parts(source.pieces("exact"))
+    pieces = in_parts(csv_records.pieces_of(source))
     found = csv_records.rows_of(source, pieces, options, tagging.longest, diagnostics)
     return rows.blocks(found, source.name, options, diagnostics, table=True)
 

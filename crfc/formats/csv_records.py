@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from statistics import median
 from typing import Any, NamedTuple
+lazy from statistics import median
 
 from crfc.corpus.diagnostics import Diagnostics
 from crfc.errors import DataError
@@ -25,6 +25,7 @@ SEPARATORS = ",\t;|"
 NO_SEPARATOR = "\udc1f"  # for one column. Decoded text holds no surrogate.
 HIDDEN_CR = "\udc0d"  # the csv module would end a row at a stray CR
 STRAY_CR = re.compile(r"\r(?!\r*\n)")
+CR_FIRST = re.compile(rf"[^\r\n]*{STRAY_CR.pattern}")
 NAMED_SEPARATOR = re.compile(r'"?sep=(.)"?\s*?\n', re.IGNORECASE)  # a first line that Excel heeds
 GUARDED = re.compile(r"'+[=+\-@\t\r].", re.DOTALL)  # see format_table
 QUOTED = re.compile(r'"(?:[^"]|"")*+"')
@@ -193,6 +194,11 @@ class Reader:
             return DataError(*error.args)
         cells = (cell.replace(HIDDEN_CR, "\r") for cell in row)
         return [cell[1:] if GUARDED.match(cell) else cell for cell in cells]
+
+
+def pieces_of(source: Source) -> Iterator[str]:
+    """Line ends within cells are kept, as offsets count them. Excel for Mac ends rows with CR."""
+    return source.pieces("any" if CR_FIRST.match(source.exact_sample) else "exact")
 
 
 def rows_of(

@@ -19,7 +19,7 @@ from crfc.formats.annotations.records import RecordInputs
 from crfc.formats.annotations.values import named
 from crfc.formats.blocks import Block, Tagged, halving
 from crfc.formats.options import ReadOptions, TagOptions
-from crfc.formats.rows import RecordBlock, Rows
+from crfc.formats.rows import Inputs, RecordBlock, Rows
 from crfc.formats.sources import Source, require
 from crfc.formats.targets import Target
 lazy from crfc.formats import arrow_tables, conversion
@@ -223,7 +223,7 @@ class ParquetBlock(Block):
     def corpus(self) -> Corpus:
         records, (source, options, *_) = self.records(), self.columns
         found = Rows(source, "row", [*range(self._row, self._row + len(records))], records)
-        return RecordBlock(found, RecordInputs(records, source, options, table=True)).corpus()
+        return RecordBlock(found, Inputs(records, source, options, table=True)).corpus()
 
 
 class Chunk(NamedTuple):

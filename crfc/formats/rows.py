@@ -14,11 +14,12 @@ from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.places import Places
 from crfc.errors import DataError
 from crfc.formats import json_values
-from crfc.formats.annotations.records import RecordInputs
 from crfc.formats.annotations.values import Malformed
 from crfc.formats.blocks import Block, CorpusBlock, halving
 from crfc.formats.options import ReadOptions
-lazy from crfc.formats.annotations.records import read_records
+lazy from crfc.formats.annotations.records import RecordInputs, read_records
+
+TOKEN_FIELDS = frozenset(("tokens", "words"))
 
 
 class Rows(NamedTuple):
@@ -77,14 +78,36 @@ def blocks(
     rest = (rows for rows in found if rows.values)
     first = next(rest, Rows(source, "line", [], [], []))
     sample = [value for value in first.values if not isinstance(value, Exception)]
-    inputs = RecordInputs(sample, source, options, table=table)
-    if inputs.is_row_per_sequence:
+    inputs = Inputs(sample, source, options, table)
+    if inputs.is_plain or inputs.layout.is_row_per_sequence:
         for rows in chain([first], rest):
             yield (kind or RecordBlock)(without_blank(rows) if table else rows, inputs)
     else:
         unlabelled = replace(options, label_column=None)
         for corpus in read(chain([first], rest), source, unlabelled, diagnostics, table):
             yield from CorpusBlock.cut_from(corpus)
+
+
+class Inputs:
+    """Puts off loading `annotations` while the records are plain JSON with a "text"."""
+
+    def __init__(self, sample: list[Any], source: str, options: ReadOptions, table: bool) -> None:
+        self._arguments = sample, source, options, table
+        self.is_plain = not (table or options.column or options.id_column) and all(
+            type(each) is dict and "text" in each and TOKEN_FIELDS.isdisjoint(each)
+            for each in sample
+        )
+
+    @cached_property
+    def layout(self) -> RecordInputs:
+        return RecordInputs(*self._arguments)
+
+    @cached_property
+    def text_field(self) -> str | None:
+        """The field whose string is the input as it stands."""
+        if self.is_plain:
+            return "text"
+        return self.layout.columns[0] if self.layout.is_text and self.layout.columns else None
 
 
 def without_blank(rows: Rows) -> Rows:
@@ -102,7 +125,7 @@ def is_blank(row: Any) -> bool:
 
 
 class RecordBlock(Block):
-    def __init__(self, rows: Rows, inputs: RecordInputs) -> None:
+    def __init__(self, rows: Rows, inputs: Inputs) -> None:
         self.rows, self.inputs = rows, inputs
 
     @property
@@ -126,8 +149,7 @@ class RecordBlock(Block):
     def _found(self) -> list[Any]:
         """Each record's text or tokens, or None."""
         values = self.rows.values
-        if self.inputs.is_text and len(self.inputs.columns) == 1:
-            name = self.inputs.columns[0]
+        if name := self.inputs.text_field:
             texts = [value.get(name) if type(value) is dict else None for value in values]
             if set(map(type, texts)) == {str}:
                 return texts
@@ -140,14 +162,14 @@ class RecordBlock(Block):
                 raise type(value)(*value.args)  # a copy, whose traceback the block will not hold
             if not isinstance(value, dict):
                 raise Malformed(f'expected an object such as {{"text": "..."}}, not {shown(value)}')
-            return self.inputs.of(value)
+            return self.inputs.layout.of(value)
         except Malformed as error:
             raise DataError(f"{self.rows.place(index)}: {error}") from None
 
     @property
     def is_text(self) -> bool:
         first = next((each for each in self._found if each is not None), None)
-        return self.inputs.is_text if first is None else isinstance(first, str)
+        return self.inputs.layout.is_text if first is None else isinstance(first, str)
 
     @property
     def is_null(self) -> Flags:
@@ -156,7 +178,7 @@ class RecordBlock(Block):
         return np.array([each is None for each in self._found])
 
     def ids(self) -> list[Any] | None:
-        name = self.inputs.id_column
+        name = self.inputs.layout.id_column
         return None if name is None else [record.get(name) for record in self._dicts()]
 
     def records(self) -> list[Any]:
