@@ -6,7 +6,7 @@ on top of the old model's scores, and adds it to the old weights.
 
 That gets the old loss's slope right, but not its curvature, which is large for frequent
 attributes: a few sentences would drag their weights about. The tokens that the old model labels
-rightly are a sample of the old data. So each old weight's L2 penalty grows by STIFFNESS times its
+rightly are a sample of the old data. So each old weight's L2 penalty grows in proportion to its
 attribute's mean square on those. New labels, new attributes and those only at errors stay free.
 
 If the old data are given again, that would count them twice, and each further round would weaken
@@ -33,8 +33,9 @@ from crfc.training.objective.parameters import Parameters
 from crfc.training.objective.penalty import Penalty
 from crfc.training.trainers.lbfgs import relative_gap
 
-# Chosen on NER and chunking, with presets, templates and dicts. 100 to 1000 do about as well.
-STIFFNESS = 300
+# Chosen on NER and chunking, with presets, templates and dicts. A few sentences tend to share one
+# topic and its quirks, so fewer tokens meet more stiffness: twice as much at FEW_TOKENS.
+STIFFNESS, FEW_TOKENS = 300, 3000
 # Of the attributes that other data would miss: the fewest that can show anything, and the share
 # that may be missing because some old sequences were edited or dropped.
 LEAST_EVIDENCE, MISSING_SHARE = 10, 0.05
@@ -121,7 +122,9 @@ class Transfer:
     def _stiffen(self) -> None:
         objective, stiffness = self.objective, self.objective.zeros()
         is_right = objective.is_right_at_zero()
-        strength = STIFFNESS / (objective.unit * objective.tokens)
+        strength = (
+            STIFFNESS * (1 + FEW_TOKENS / objective.tokens) / (objective.unit * objective.tokens)
+        )
         old_ones = zip(
             (self.state_rows, self.edge_rows), (self.state_moves, self.edge_moves), strict=True
         )
