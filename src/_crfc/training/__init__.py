@@ -1,1 +1,1 @@
-"""Passes over a training set, and the optimisers' arithmetic."""
+"""Passes over a training set, and the trainers' arithmetic."""
