@@ -28,6 +28,7 @@ from crfc.inference.encoding import Sequences
 from crfc.inference.engine import Inference
 lazy from crfc.batch import arrow_inputs
 lazy from crfc.formats import conversion
+lazy from crfc.inference import readings
 
 ALL, UNKNOWN = "attributes", "unknown attributes"
 
@@ -97,6 +98,7 @@ class FileTagger:
             columns=self.inference.model.features.columns,
             longest=64 * max(self.max_length, MAX_LENGTH),
             skips_bad_rows=self.skips_bad_rows,
+            prefers_written=lambda *both: readings.prefers_written(self.inference, *both),
         )
         block, first = None, 1
         for source, format in inputs:

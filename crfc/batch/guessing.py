@@ -25,8 +25,8 @@ def guess_format(
 ) -> Format:
     """Lines are text unless they are like the rows that the model was trained on."""
     rows, model = sample_rows(source.sample), inference.model
-    if options.column:
-        return FORMATS["jsonl"]  # though its first lines are bad
+    if options.column:  # which may be JSON whose first lines are bad
+        return FORMATS["columns" if "".join(options.column).replace(",", "").isdigit() else "jsonl"]
     if not rows:
         wants_text = inference.takes_text and outputs and FORMATS["columns"] not in outputs
         return FORMATS["text" if wants_text else "columns"]

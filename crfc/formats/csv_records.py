@@ -15,6 +15,7 @@ from crfc.corpus.diagnostics import Diagnostics
 from crfc.errors import DataError
 from crfc.formats import headers
 from crfc.formats.annotations.values import Malformed
+from crfc.formats.columns import has_header_and_gaps
 from crfc.formats.options import ReadOptions
 from crfc.formats.registry import extension_of
 from crfc.formats.rows import Rows
@@ -102,6 +103,8 @@ def dialect_of(source: Source, options: ReadOptions) -> Dialect:
 def is_table(source: Source, options: ReadOptions) -> bool:
     """As opposed to a column file or lines of text."""
     dialect, is_tsv = dialect_of(source, options), extension_of(source.data) == ".tsv"
+    if dialect.separator == "\t" and has_header_and_gaps(source.sample):
+        return False
     if dialect.header is None:
         is_plain = is_tsv and not has_sequences_of_rows(source.sample)
         return is_plain and dialect.separator == "\t" and dialect.has_sentences

@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
+from _crfc.text.cells import Cells
 from crfc._options import checked_options, option, options_of
 from crfc.corpus.text import Path
 from crfc.corpus.tokens import TOKENISERS
@@ -98,10 +99,11 @@ class WriteOptions:
         return [name for name in ("scheme", "tokeniser", "overlaps") if getattr(self, name)]
 
 
-@dataclass(frozen=True, kw_only=True)
-class TagOptions:
+class TagOptions(NamedTuple):
     """What a format must know to give a model its input."""
 
     columns: int = 1  # in the rows that the model was trained on
     longest: int = sys.maxsize  # the characters in a row, with all its fields
     skips_bad_rows: bool = False
+    # Whether the model reads a column file's rows as written, rather than as `read` cleans them.
+    prefers_written: Callable[[Cells, Cells], bool] = lambda cleaned, written: False

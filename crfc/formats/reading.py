@@ -136,7 +136,7 @@ def is_several(data: Any) -> bool:
 
 
 def check_options(source: Source, format: Format, options: ReadOptions) -> None:
-    for name in FIELDS:
+    for name in (*FIELDS, "labels"):
         if name not in format.takes and getattr(options, name) not in (None, "auto"):
             raise Error(
                 f"--{name.replace('_', '-')} ({name}= in Python) cannot apply to {source.name}, "

@@ -57,7 +57,7 @@ class Format(NamedTuple):
     load: Callable[[], Any]  # gives the module, which is not imported before
     can: Can = Can(0)
     extensions: tuple[str, ...] = ()
-    takes: tuple[str, ...] = ()  # which of FIELDS apply
+    takes: tuple[str, ...] = ()  # which apply, of FIELDS and "labels"
     kind: Literal["text", "binary", "folder", "object"] = "text"
 
 
@@ -69,7 +69,7 @@ TABLE = (
     Format("jsonl", lambda: json_files, SNIFF | WRITE, (".jsonl", ".ndjson"), FIELDS),
     Format("json", lambda: json_files, WRITE, (".json",), FIELDS),
     Format("conllu", lambda: conllu, SNIFF | FILL_IN, (".conllu",), ("label_column",)),
-    Format("parallel", lambda: parallel, SNIFF, COLUMN_FILES),
+    Format("parallel", lambda: parallel, SNIFF, COLUMN_FILES, ("labels",)),
     Format("tagged", lambda: tagged, SNIFF, COLUMN_FILES),
     Format("tsv", lambda: csv_files, WRITE, (".tsv", ".tab"), FIELDS),
     Format("csv", lambda: csv_files, SNIFF | WRITE, (".csv",), FIELDS),
@@ -111,6 +111,8 @@ def detect(source: Source, options: ReadOptions) -> Format | None:
     if source.path is None:
         return FORMATS["frame"]
     named = FORMATS[options.format] if options.format else None
+    if options.labels is not None and not named:
+        return FORMATS["parallel"]
     if source.is_folder and named:
         named = FORMATS["texts"] if named.name == "text" else named
         return named if named.kind == "folder" else None

@@ -96,6 +96,7 @@ class Target:
 def formats_for(path: Path, options: WriteOptions) -> list[Format]:
     """Those that `to` and the extension allow. None if neither says anything."""
     named = by_extension(path)
+    named = [format for format in named if WRITE in format.can] or named
     if options.to:
         chosen = FORMATS[options.to]
         if named and chosen not in named and (chosen.name, named[0].name) != ("jsonl", "json"):
