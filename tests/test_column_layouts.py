@@ -58,6 +58,8 @@ LAYOUTS = {
     "both numbers": laid_out("{s}\t{n}\t{word}\t{tag}"),
     "offsets": laid_out("{tag}\t{start}\t{end}\t{word}"),
     "positions": laid_out("{s}-{n}\t{start}-{end}\t{word}\t{tag}"),
+    "numbers from a spreadsheet": laid_out("{n}.0\t{word}\t{tag}"),
+    "a damaged number": laid_out("{n}\t{word}\t{tag}").replace("1\tNo", "#REF!\tNo"),
     "language": laid_out("en:{word}\t{tag}"),
     "idle columns": laid_out("{n}\t{word}\t{tag}\t-\t-", "# text = {text}\n"),
     "probabilities": laid_out("{word}\t{tag}\t0.9{n}"),
@@ -154,6 +156,12 @@ def test_cells_between_tabs():
     assert read("He PRP\tB-NP\nruns VBZ\tO\n").sequences == [[("He", "PRP"), ("runs", "VBZ")]]
     with pytest.raises(crfc.DataError, match="line 2: expected 2 columns, found 1"):
         read("a\tO\nb\t\nc\tB-X\n")
+
+
+def test_cells_in_quotes():
+    corpus = read('"word"\t"tag"\n"a b"\t"B-X"\n""""\t"O"\n"\\""\t"O"\n', "data.conll")
+    assert corpus[0] == ([("a b",), ('"',), ('"',)], ["B-X", "O", "O"])
+    assert read('" "\n" "\n').labels == [['"', '"']]
 
 
 def test_characters_with_positions():

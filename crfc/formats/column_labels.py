@@ -77,8 +77,14 @@ class SampleColumns:
 
     def __getitem__(self, number: int) -> Column:
         if number not in self._columns:
-            self._columns[number] = Column(Labelling.of_column(self.cells, number))
+            names, ids = self.cells.distinct(number)  # left unsorted, as they may be many words
+            offsets = np.frombuffer(self.cells.offsets, np.int64)
+            self._columns[number] = Column(Labelling(tuple(names), ids, offsets))
         return self._columns[number]
+
+    def first(self, number: int) -> str:
+        """A column's first cell, which can rule out much before the whole column is read."""
+        return self.cells.recut(np.arange(2)).rows(0)[0][number]
 
     def named(self, choice: LabelColumn, what: str = "label column") -> list[int]:
         """From a number or a title, a list of them, or text such as "2,3"."""

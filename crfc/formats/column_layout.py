@@ -7,15 +7,15 @@ from typing import Self
 import numpy as np
 
 from _crfc.text.cells import Cells, pack_columns, pack_strings
-from crfc._arrays import Flags, Offsets
+from crfc._arrays import Doubles, Flags, Offsets
 from crfc.corpus.labels import Labelling
 from crfc.errors import DataError
 from crfc.formats.column_labels import Column, SampleColumns, listed
 from crfc.formats.options import ReadOptions
 from crfc.formats.tables import selected
 
-# Such as 3; a WebAnno position, 1-3; or offsets, 10:14. The last number tells the order.
-POSITION = re.compile(r"(?:\d{1,9}[-.:,])?(\d{1,9})")
+# Such as 3 or 3.0; a WebAnno position, 1-3; or offsets, 10:14. The last number tells the order.
+POSITION = re.compile(r"(\d{1,9})\.0|(?:\d{1,9}[-.:,])?(\d{1,9})")
 # Weibo NER gives each character its position in its word, and WikiANN each word its language.
 WITH_POSITION = re.compile(r"(\D+|\d)(\d{1,2})", re.DOTALL)
 WITH_LANGUAGE = re.compile(r"[a-z]{2,3}(?:-[a-z-]+)?:(.+)", re.DOTALL)
@@ -93,11 +93,11 @@ class Layout:
             idle = [n for n in inputs if n > labels[-1] and sample[n].is_idle]
             inputs = [number for number in inputs if number not in idle]
             decisions += [f"left out column {listed(idle)} after the labels"] * bool(idle)
-        tokens, bare_token = sample[inputs[0]].values, None
-        if has_positions(tokens):
+        first, bare_token = sample.first(inputs[0]), None
+        if WITH_POSITION.fullmatch(first) and has_positions(sample[inputs[0]].values):
             bare_token = WITH_POSITION
             decisions.append("removed the position that follows each character")
-        elif has_language(tokens.names):
+        elif WITH_LANGUAGE.fullmatch(first) and has_language(sample[inputs[0]].values.names):
             bare_token = WITH_LANGUAGE
             decisions.append("removed the language that comes before each word")
         return cls(labels, inputs, written, fields, bare_token, sequence_column, decisions)
@@ -147,14 +147,13 @@ def is_unmistakable(sample: SampleColumns, labels: list[int]) -> bool:
         return False
 
 
-def steps_of(values: Labelling) -> Offsets | None:
-    """By how much each cell exceeds the one before. None unless all are positions."""
-    numbers = []
-    for name in values.names:
-        if not (match := POSITION.fullmatch(name)):
-            return None
-        numbers.append(int(match[1]))
-    return np.diff(np.array(numbers, np.int64)[values.ids])
+def steps_of(values: Labelling) -> Doubles | None:
+    """By how much each cell exceeds the one before. None unless nearly all are positions."""
+    if not any(map(POSITION.fullmatch, values.names[:3])):
+        return None
+    matches = map(POSITION.fullmatch, values.names)
+    numbers = np.array([int(m[1] or m[2]) if m else np.nan for m in matches], float)[values.ids]
+    return np.diff(numbers) if np.isnan(numbers).mean() <= 0.1 else None
 
 
 def numbering(column: Column, is_first: bool) -> str | None:
@@ -165,13 +164,13 @@ def numbering(column: Column, is_first: bool) -> str | None:
     if not within.any():
         return None
     steps, is_one_run = steps_of(values), len(values.offsets) == 2
-    if steps is not None and np.mean(steps[within] == 1) >= (0.7 if is_one_run else 0.9):
+    if steps is not None and np.mean(steps[within] == 1) >= (0.7 if is_one_run else 0.8):
         return "token numbers"
     if steps is not None and np.mean(steps[within] > 0) >= 0.95 and within.sum() > 2:
         return "offsets"
-    changes = np.diff(values.ids) != 0
     if not (is_first or steps is not None) or not all(map(has_digit, values.names)):
         return None
+    changes = np.diff(values.ids) != 0
     if is_one_run:  # each value is in one run, and the runs are as long as sentences
         is_id = 0 < changes.sum() == len(values.names) - 1 <= len(changes) / 3
     else:
@@ -185,8 +184,6 @@ def has_digit(text: str) -> bool:
 
 def has_positions(tokens: Labelling) -> bool:
     """Whether each token is a character and then 0, or one more than the token before has."""
-    if not WITH_POSITION.fullmatch(tokens.names[tokens.ids[0]]):
-        return False
     matches = list(map(WITH_POSITION.fullmatch, tokens.names))
     positions = np.array([int(match[2]) if match else -1 for match in matches])[tokens.ids]
     is_character = np.array([bool(m and len(m[1]) == 1 and not m[1].isascii()) for m in matches])
@@ -195,6 +192,5 @@ def has_positions(tokens: Labelling) -> bool:
 
 
 def has_language(tokens: tuple[str, ...]) -> bool:
-    """The names are sorted, so the first and the last show whether all start alike."""
-    first, last = (token.partition(":")[0] for token in (tokens[0], tokens[-1]))
-    return len(tokens) > 2 and first == last and all(map(WITH_LANGUAGE.fullmatch, tokens))
+    languages = {token.partition(":")[0] for token in tokens}
+    return len(tokens) > 2 and len(languages) == 1 and all(map(WITH_LANGUAGE.fullmatch, tokens))

@@ -19,7 +19,7 @@ from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
 from crfc.formats.blocks import Block, Results
 from crfc.formats.column_labels import TAG, SampleColumns
-from crfc.formats.column_shape import SURE_COMMENT, Shape
+from crfc.formats.column_shape import SURE_COMMENT, Shape, head_of
 from crfc.formats.options import ReadOptions, TagOptions
 from crfc.formats.remarks import Origins, report_faults
 from crfc.formats.sources import Source
@@ -33,8 +33,8 @@ lazy from crfc.formats.label_numbers import with_label_names
 lazy from crfc.formats.registry import by_extension
 lazy from crfc.formats.segmented import may_be_segmented
 
-SAMPLE_TOKENS = 20_000  # from which the layout is decided
-SURE_SIGN = re.compile(r"^(?:# ?sent_id\b|O\t)|\tO$|(?<!\S)[BI][-_]", re.MULTILINE)
+SAMPLE_TOKENS = 10_000  # from which the layout is decided
+SURE_SIGN = re.compile(r"^(?:# ?sent_id\b|O\t)|\tO$|(?<!\S)[BI][-_]| O$", re.MULTILINE)
 NAME_THE_FORMAT = (
     "pass --format segmented if each line is a sentence with spaces between its words, --labels "
     "if another file has their labels, or --format columns if each line is a token and its label "
@@ -44,7 +44,8 @@ NAME_THE_FORMAT = (
 
 def sniff(source: Source, options: ReadOptions) -> bool:
     """Other rows are read as columns too, unless a model could take them for raw text."""
-    return bool(SURE_SIGN.search(source.sample)) and looks_labelled(source.sample)
+    head = head_of(source.sample)
+    return bool(SURE_SIGN.search(head)) and looks_labelled(head)
 
 
 def has_header_and_gaps(sample: str) -> bool:
@@ -75,7 +76,7 @@ def mostly_tags(cells: list[str]) -> bool:
 
 
 def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iterator[Corpus]:
-    is_guessed = not (options.format or by_extension(source.data))
+    is_guessed = not (options.format or by_extension(source.data) or sniff(source, options))
     if is_guessed and options.label_column is not None and may_be_segmented(source.sample):
         raise ambiguous_format_error(source, options)
     if options.labels is not None:

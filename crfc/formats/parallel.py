@@ -12,6 +12,7 @@ from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.labels import Labelling
 from crfc.corpus.places import Places
 from crfc.errors import DataError
+from crfc.formats.column_shape import head_of
 from crfc.formats.options import ReadOptions
 from crfc.formats.sources import Source
 from crfc.formats.streams import FIELD, has_sequences_of_rows, sample_lines
@@ -20,6 +21,7 @@ lazy from crfc.formats.label_numbers import with_label_names
 BLOCK_LINES = 5000
 PADDLE_SEPARATOR = "\x02"  # between the tokens, and the labels, in PaddleNLP's data sets
 DIVIDERS = ("\t", " ||| ")
+SEVERAL_LABELS = re.compile(r"(?:\t| \|\|\| )[^\t\n \x02]+[ \x02]+\S")
 TITLES = re.compile(r"(?:text(?:_a)?|words?|tokens?|sentence)\t(?:labels?|tags?|ner_tags)", re.I)
 
 
@@ -39,6 +41,8 @@ class Sides:
     @classmethod
     def of(cls, sample: str) -> Self | None:
         """None unless most lines have several words, and as many labels."""
+        if not SEVERAL_LABELS.search(head_of(sample)):
+            return None
         lines = sample_lines(sample)[:200]
         has_titles = bool(lines and TITLES.fullmatch(lines[0].strip()))
         lines = lines[has_titles:]

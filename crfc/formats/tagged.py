@@ -11,9 +11,10 @@ from crfc.corpus.corpus import Corpus, replaced
 from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.labels import Labelling
 from crfc.corpus.tokens import UNSPACED
+from crfc.formats.column_shape import head_of
 from crfc.formats.options import ReadOptions
 from crfc.formats.sources import Source
-from crfc.formats.streams import LINE_END, SAMPLE_SIZE, has_sequences_of_rows, sample_rows
+from crfc.formats.streams import LINE_END, has_sequences_of_rows, sample_rows
 from crfc.schemes import outside_label
 lazy from crfc.corpus.tagsets import with_plain_scheme
 lazy from crfc.formats.label_numbers import with_label_names
@@ -38,7 +39,8 @@ class Spelling:
     @classmethod
     def of(cls, sample: str) -> Self | None:
         """None unless the text is unmistakably tagged."""
-        separators = [each for each in TAGS if each in sample[:SAMPLE_SIZE]]
+        head = head_of(sample)
+        separators = [each for each in TAGS if 3 * head.count(each) > 2 * len(head.split()) > 0]
         rows = sample_rows(sample) if separators else []
         fields, widths = [field for row in rows for field in row][:2000], set(map(len, rows))
         for separator in separators:
