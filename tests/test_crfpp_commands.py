@@ -1,5 +1,7 @@
 """crf_learn, crf_test and CRFsuite's data files, against the real programs."""
 
+import gzip
+import os
 import re
 import subprocess
 import sys
@@ -7,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from peers import crf_learn, crf_test, crfpp_tagged, crfsuite_model, write
+from peers import crf_learn, crf_test, crfpp_tagged, crfsuite_model, wapiti_file, write
 
 import crfc
 from crfc.cli import main
 from support import EDGE_TEMPLATE, TEMPLATE, toy_data
 
+CRFC = [sys.executable, "-P", "-m", "crfc"]
 PROBABILITY = re.compile(rb"\d\.\d{6}")
 ODD_ROWS = (
     b"\n\nw1 \t p1 \t\n-DOCSTART- p0 more columns\n\xa0\x85 \xff\xfe\n \n\n# p2\n"
@@ -58,7 +61,7 @@ def test_crf_test_prints_what_crfpp_does(run, files, flags):
 
 
 def test_crf_test_answers_each_sentence_of_a_pipe(files):
-    command = [sys.executable, "-P", "-m", "crfc", "crf_test", "-m", files[1]]
+    command = [*CRFC, "crf_test", "-m", files[1]]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         for _ in range(2):
             process.stdin.write(b"w1 p1\n\n")
@@ -137,6 +140,88 @@ def test_crf_learn_fails_aloud(run, tmp_path, template, data, flags, message):
     paths[1].write_text(data)
     assert message in run("crf_learn", *flags.split(), *paths, status=1).err.decode()
     assert not paths[2].exists()
+
+
+@pytest.fixture
+def small(run, tmp_path, monkeypatch):
+    """A folder with a template, training data and their model."""
+    monkeypatch.chdir(tmp_path)
+    Path("template").write_text("U%x[0,0]\nB\n")
+    Path("train").write_text("thé X\nvert Y\n\n")
+    run("crf_learn", "-t", "template", "train", "model")
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("crf_test -m own.crfc latin", "line 1: this is not utf-8 text; save the file as UTF-8"),
+        ("crf_test -m model wide", "NUL byte, as UTF-16 does; save the file as UTF-8"),
+        ("crf_test -m wapiti train", "crfc convert"),
+        ("crf_learn template wide new", "NUL byte, as UTF-16 does; save the file as UTF-8"),
+        ("crf_learn edges many new", "with -f"),
+    ],
+)
+def test_errors_advise_no_flag_that_the_command_lacks(run, small, command, advice):
+    crfc.train([["thé", "vert"]], [["X", "Y"]], template="template").save("own.crfc")
+    Path("latin").write_text("thé X\n", "latin-1")
+    Path("wide").write_text("thé X\n", "utf-16")
+    Path("wapiti").write_bytes(
+        wapiti_file(["u:??%x[0,0]"], ["u:a"], []).replace(b"??", b"\xe9\xe9")
+    )
+    Path("edges").write_text("".join(f"B{k}:%x[0,0]\n" for k in range(50)))
+    Path("many").write_text("".join(f"w{n} L{n}\n" for n in range(2000)))
+    message = run(*command.split(), status=1).err.decode()
+    assert advice in message and "--" not in message and "encoding=" not in message
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "crf_test -m model -o train train",
+        "crf_test -m model -o link train",
+        "crf_test -m model -o model train",
+        "crf_test -m model -o train",
+        "crf_learn template train template",
+        "crf_learn template train link",
+        "crf_learn template - train",
+        "crf_learn -t template model.txt model",
+        "crf_learn -C model.txt model.txt",
+    ],
+)
+def test_no_output_replaces_an_input(small, command):
+    Path("link").symlink_to("train")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with open("train", "rb") as piped:
+        done = subprocess.run([*CRFC, *command.split()], stdin=piped, capture_output=True)
+    assert done.returncode == 1 and b"would replace the input" in done.stderr
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_crf_test_does_not_append_to_its_input(small):
+    with open("train", "ab") as appended:
+        command = [*CRFC, "crf_test", "-m", "model", "train"]
+        done = subprocess.run(command, stdout=appended, stderr=subprocess.PIPE, timeout=60)
+    assert done.returncode == 1 and b"into the input" in done.stderr
+
+
+def test_crf_test_compresses_an_output_named_gz(run, small):
+    run("crf_test", "-m", "model", "-o", "out.gz", "train")
+    assert gzip.decompress(Path("out.gz").read_bytes()) == "thé\tX\tX\nvert\tY\tY\n\n".encode()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs non-blocking pipes and /dev/full")
+def test_crf_test_writes_every_byte_or_fails(small):
+    Path("long").write_text("thé\nvert\n\n" * 30_000)
+    command, unbuffered = [*CRFC, "crf_test", "-m", "model", "long"], {"PYTHONUNBUFFERED": "1"}
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    with subprocess.Popen(command, stdout=writer, env=os.environ | unbuffered) as process:
+        os.close(writer)
+        with open(reader, "rb") as pipe:
+            assert pipe.read() == "thé\tX\nvert\tY\n\n".encode() * 30_000
+    assert process.returncode == 0
+    with open("/dev/full", "wb") as full:
+        assert subprocess.run(command, stdout=full, stderr=subprocess.PIPE).returncode == 1
 
 
 def test_crf_learn_with_nothing_to_learn(run, tmp_path):

@@ -40,8 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 @own_advice()
 def run(options: argparse.Namespace) -> None:
-    if options.output != "-":
-        output.check_output(options.output, options.model, *(options.files or ["-"]))
+    paths = options.files or ["-"]
+    output.check_data_output(options.output, [options.model, *paths])
     # Once it has freed a block this large, glibc reuses the pages of smaller ones. That saves a
     # tenth of the time on a small file, most of which goes to converting the model.
     np.empty(30 << 20, np.uint8)
@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> None:
         tester = Tester(importers.load(data, False, encoding), options)
     del data
     with output.opened(options.output) as file:
-        for path in options.files or ["-"]:
+        for path in paths:
             for line, text in whole_rows(read_pieces(path, encoding), GAP):
                 if text := text.removeprefix(BOM) if line == 1 else text:
                     result = tester.tagged(*parse(text, tester.width, False, path, line))
