@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any, Protocol
 
@@ -40,21 +40,27 @@ class VectorSource(Protocol):
     def check_used_up(self) -> None: ...
 
 
-@dataclass
 class FileTagger:
     """One thread reads blocks, any thread tags and encodes them, and the caller's writes them."""
 
-    inference: Inference
-    reading: ReadOptions
-    note: Callable[[str], None]
-    layer: int | None = None
-    max_length: int = MAX_LENGTH
-    skips_bad_rows: bool = False
-    counts_unknown: bool = False
-    vectors: VectorSource | None = None
-    diagnostics: Diagnostics = field(default_factory=lambda: Diagnostics("snap"))
-    counts: Counter[str] = field(default_factory=Counter)  # by the words that report them
-    _counting: threading.Lock = field(default_factory=threading.Lock)
+    def __init__(
+        self,
+        inference: Inference,
+        reading: ReadOptions,
+        note: Callable[[str], None],
+        *,
+        layer: int | None = None,
+        max_length: int = MAX_LENGTH,
+        skips_bad_rows: bool = False,
+        counts_unknown: bool = False,
+        vectors: VectorSource | None = None,
+    ) -> None:
+        self.inference, self.reading, self.note = inference, reading, note
+        self.layer, self.max_length, self.vectors = layer, max_length, vectors
+        self.skips_bad_rows, self.counts_unknown = skips_bad_rows, counts_unknown
+        self.diagnostics = Diagnostics("snap")  # a forced entity may cut a token of a column file
+        self.counts: Counter[str] = Counter()  # by the words that report them
+        self._counting = threading.Lock()
 
     def run(self, paths: Sequence[str], output: str, to: str | None, threads: Threads) -> None:
         options = WriteOptions(to=to)

@@ -1,8 +1,7 @@
 """The kinds of sequences, and the one place that tells them apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,29 +9,25 @@ from _crfc.text.cells import Cells, pack_rows
 from crfc.errors import DataError
 
 
-@dataclass(frozen=True)
-class RawTexts:
+class RawTexts(NamedTuple):
     """A string for each sequence, still to be tokenised."""
 
     texts: Sequence[str]
 
 
-@dataclass(frozen=True)
-class TokenCells:
+class TokenCells(NamedTuple):
     """A row of strings for each token."""
 
     cells: Cells
 
 
-@dataclass(frozen=True)
-class FeatureDicts:
+class FeatureDicts(NamedTuple):
     """A dict, or a list, of features for each token."""
 
     sequences: Sequence[Any] | Cells
 
 
-@dataclass(frozen=True)
-class Vectors:
+class Vectors(NamedTuple):
     """A matrix for each sequence, alone or in a `WithVectors` beside its tokens."""
 
     sequences: Sequence[Any]

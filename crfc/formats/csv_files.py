@@ -16,7 +16,7 @@ from crfc.formats.blocks import Block, Tagged
 from crfc.formats.options import ReadOptions, TagOptions
 from crfc.formats.registry import extension_of
 from crfc.formats.sources import Source, gathered
-from crfc.formats.streams import has_sequences_of_rows, in_parts
+from crfc.formats.streams import has_sequences_of_rows, in_small_pieces
 lazy from crfc.formats import csv_records, rows, table_output
 lazy from crfc.formats.json_values import cell_of
 lazy from crfc.formats.targets import USE_JSON, Target
@@ -45,7 +45,7 @@ def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iter
 def blocks(
     source: Source, options: ReadOptions, tagging: TagOptions, diagnostics: Diagnostics
 ) -> Iterator[Block]:
-    pieces = in_parts(csv_records.pieces_of(source))
+    pieces = in_small_pieces(csv_records.pieces_of(source))
     found = csv_records.rows_of(source, pieces, options, tagging.longest, diagnostics)
     return rows.blocks(found, source.name, options, diagnostics, table=True)
 

@@ -19,7 +19,7 @@ from crfc.formats.json_values import without_constants
 from crfc.formats.options import ReadOptions, TagOptions
 from crfc.formats.rows import RecordBlock, Rows
 from crfc.formats.sources import Source, gathered
-from crfc.formats.streams import LINE_END, OVERLONG, in_parts, whole_rows
+from crfc.formats.streams import LINE_END, OVERLONG, in_small_pieces, whole_rows
 lazy from crfc.formats import arrow_tables
 
 # An array of records, or an object on many lines.
@@ -39,7 +39,7 @@ def blocks(
     source: Source, options: ReadOptions, tagging: TagOptions, diagnostics: Diagnostics
 ) -> Iterator[Block]:
     """One thread parses the JSON, as that holds the GIL."""
-    found = rows_of(source, in_parts(source.pieces("crlf")), tagging.longest, diagnostics)
+    found = rows_of(source, in_small_pieces(source.pieces("crlf")), tagging.longest, diagnostics)
     return rows.blocks(found, source.name, options, diagnostics, False, JsonBlock)
 
 

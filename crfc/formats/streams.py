@@ -61,7 +61,7 @@ def halves_of(line: int, text: str, end: re.Pattern[str]) -> list[tuple[int, str
     return [(line, text[:cut]), (line + text.count("\n", 0, cut), text[cut:])]
 
 
-def in_parts(pieces: Iterable[str]) -> Iterator[str]:
+def in_small_pieces(pieces: Iterable[str]) -> Iterator[str]:
     """Each character may be a token, so a piece is more than a model should get at once."""
     return (each[n : n + PART_SIZE] for each in pieces for n in range(0, len(each), PART_SIZE))
 

@@ -14,7 +14,7 @@ from crfc.corpus.tokens import Texts
 from crfc.formats.blocks import Block
 from crfc.formats.options import ReadOptions, TagOptions
 from crfc.formats.sources import Source
-from crfc.formats.streams import LINE_END, halves_of, in_parts, whole_rows
+from crfc.formats.streams import LINE_END, halves_of, in_small_pieces, whole_rows
 lazy from crfc.formats import arrow_tables, json_values
 
 
@@ -32,7 +32,7 @@ def blocks(
     source: Source, options: ReadOptions, tagging: TagOptions, diagnostics: Diagnostics
 ) -> Iterator[Block]:
     text = ""
-    for line, text in whole_rows(in_parts(source.pieces("crlf")), LINE_END, tagging.longest):
+    for line, text in whole_rows(in_small_pieces(source.pieces("crlf")), LINE_END, tagging.longest):
         yield Lines(source, line, text, tagging.longest)
     if not text:
         yield Lines(source, 1, "", tagging.longest)  # Parquet needs its columns all the same
