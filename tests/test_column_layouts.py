@@ -93,7 +93,7 @@ def model(tmp_path_factory):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_model_sees_the_tokens(layout, model):
-    source = write(LAYOUTS[layout], "data.conll" if layout == "header" else "data.txt")
+    source = write(LAYOUTS[layout])
     assert crfc.evaluate(crfc.Tagger.load(model), source).f1 == 1
     assert main(["tag", model, source, "-o", "out.txt"]) == 0
     before, after = (
@@ -152,6 +152,9 @@ def test_cells_between_tabs():
     corpus = read("left knee\tNN\tB-Body Part\n\t\tO\nof\t\tO\nNew  York\t\tNNP\tB-LOC \n")
     assert corpus.sequences == [[("left knee", "NN"), (" ", ""), ("of", ""), ("New  York", "NNP")]]
     assert corpus.labels == [["B-Body Part", "O", "O", "B-LOC"]]
+    assert read("left knee\tB-Body Part\n\nright arm\tB-Body Part\nis\tO\n")[0][1] == [
+        "B-Body Part"
+    ]
     assert read("服 O\n O\n甲 B-药\n").sequences == [[("服",), (" ",), ("甲",)]]
     assert read("He PRP\tB-NP\nruns VBZ\tO\n").sequences == [[("He", "PRP"), ("runs", "VBZ")]]
     with pytest.raises(crfc.DataError, match="line 2: expected 2 columns, found 1"):
@@ -168,6 +171,11 @@ def test_characters_with_positions():
     corpus = read("口0\tB-Sign\n疮1\tI-Sign\n30\tO\n天0\tO\n")
     assert corpus.sequences == [[("口",), ("疮",), ("3",), ("天",)]]
     assert crfc.read("data.txt", column=0).sequences[0][0] == ("口0",)
+
+
+def test_a_slip_does_not_hide_labels_that_come_first():
+    with pytest.raises(crfc.DataError, match="line 3: the label 'BSign'"):
+        read("O Take\nB-Sign rash\nBSign fever\nO x\nO y\n")
 
 
 def test_labels_are_sought_where_they_may_be():
@@ -203,9 +211,7 @@ def test_a_second_list_of_labels_is_no_input(second):
 
 
 def test_chunks_and_dictionary_matches_are_input():
-    assert read("EU NNP B-NP B-ORG\nwins VBZ B-VP O\nit PRP B-NP O\n").labels == [
-        ["B-ORG", "O", "O"]
-    ]
+    assert read("EU NNP B-NP B-ORG\n. . O O\n").labels == [["B-ORG", "O"]]
     matches = laid_out("{word} O {tag}").replace("zorvex O", "zorvex B-Drug")
     assert read(matches).sequences[0][1] == ("zorvex", "B-Drug")
 
@@ -234,12 +240,12 @@ def test_labels_as_numbers():
         ),
         *(
             "".join(map(form.format, WORDS, TAGS, strict=True))
-            for form in ("{}\t{}\n", "{} ||| {}\n\n", "BOS {} EOS\tO {} order\n")
+            for form in ("{}\t{}\n", "{} ||| {}\n\n", "BOS {} EOS\tO {} order\n", "7\t{}\t{}\tx\n")
         ),
         "text_a\tlabel\n"
         + "".join(map("{}\t{}\n".format, WORDS, TAGS, strict=True)).replace(" ", "\2"),
     ],
-    ids=["slashes", "bars", "tab", "three bars", "atis", "paddle"],
+    ids=["slashes", "bars", "tab", "three bars", "atis", "ids", "paddle"],
 )
 def test_a_sequence_on_each_line(text, name, model):
     corpus = read(text, name)

@@ -181,8 +181,6 @@ def prefixed_types(use: LabelUse, labels: list[str]) -> tuple[dict[str, str], Ca
     types = {label: match["type"] or "" for label, match in matches.items()}
     roles = {label: ROLES[match["role"].upper()] for label, match in matches.items()}
     known = {folded(name) for name in types.values()} - {""}
-    if not {BEGIN, INSIDE} & {*roles.values()}:
-        return None
     if not (known and "O" in labels) and not is_ordered(use, roles, types):
         return None
     odd = [x for x in labels if x not in matches and not is_outside(x)]
@@ -210,6 +208,8 @@ def is_outside(label: str) -> bool:
 
 def is_ordered(use: LabelUse, roles: dict[str, int], types: dict[str, str]) -> bool:
     """Whether the letters are used as roles: I, M and E come after B, I or M of their type."""
+    if not {BEGIN, INSIDE} & {*roles.values()}:
+        return False
     later = {label for label, role in roles.items() if role in (INSIDE, END)}
     if not later or BEGIN not in roles.values():
         return "O" in use.counts

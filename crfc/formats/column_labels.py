@@ -17,6 +17,7 @@ from crfc.spans import Spans
 FILLERS = ("-", "_", "*", "-X-", "")
 NUMBER = re.compile(r"-?\d*\.?\d+(?:e-?\d+)?")
 TAG = re.compile(r"[A-Z][A-Z\d$_+-]*|\W+")  # as parts of speech are spelt
+PREFIXED = re.compile(r"[BIMES][-_].")
 CHUNK_TYPES = {"NP", "VP", "PP", "NC", "VC", "PC"}
 
 
@@ -45,7 +46,12 @@ class Column:
 
     @property
     def has_tags(self) -> bool:
-        return self.tagset is not None or self.values.names == ("O",)
+        """Also if there are slips among them, which are for the check of labels to name."""
+        names = self.values.names
+        if self.tagset or names == ("O",) or len(names) > MOST_PAIRED_LABELS:
+            return len(names) <= MOST_PAIRED_LABELS
+        prefixed = {*filter(PREFIXED.match, names)}
+        return bool(prefixed) and self.share({*prefixed, "O"}) >= 0.6
 
     @cached_property
     def entities(self) -> Spans:
@@ -150,6 +156,8 @@ class SampleColumns:
         """Refuse an input that marks the same entities, as coarse types do beside fine ones."""
         for label in labels if len(inputs) > 1 else ():
             for other in inputs[1:] if self[label].tagset else ():
+                if (self[other].types - self[label].types) & CHUNK_TYPES:
+                    continue  # where every noun phrase is a name, that is by chance
                 ours, theirs = self[label].entities, self[other].entities
                 if 20 * same_spans(ours, theirs) >= 9 * (len(ours.starts) + len(theirs.starts)):
                     both = listed(sorted([*labels, other]))

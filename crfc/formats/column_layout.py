@@ -162,7 +162,7 @@ def numbering(column: Column, is_first: bool) -> str | None:
     within: Flags = np.ones(len(values.ids) - 1, bool)
     within[values.offsets[1:-1] - 1] = False
     if not within.any():
-        return None
+        return "token numbers" if values.names == ("1",) else None
     steps, is_one_run = steps_of(values), len(values.offsets) == 2
     if steps is not None and np.mean(steps[within] == 1) >= (0.7 if is_one_run else 0.8):
         return "token numbers"

@@ -11,7 +11,7 @@ from _crfc.text.columns import Sequences
 from crfc.corpus.text import utf8
 from crfc.formats.streams import FIELD
 
-SAMPLE_ROWS, HEAD_SIZE = 100, 1500
+SAMPLE_ROWS = 100
 LINE = re.compile(r"^[^\S\n]*\S.*", re.MULTILINE)
 JOINED_FILE = re.compile(r"^\ufeff(?![ \t\n])", re.MULTILINE)  # its byte order mark
 TAB_FIELD = re.compile(r"[^\t]*[^\t ][^\t]*")
@@ -106,11 +106,6 @@ class Shape:
         return (
             f"; every row needs as many as line {self.defining_line}, separated by spaces or tabs"
         )
-
-
-def head_of(sample: str) -> str:
-    """Its first whole lines: enough to rule a format out quickly."""
-    return sample[: sample.find("\n", HEAD_SIZE) + 1 or None]
 
 
 def has_quoted_ends(line: str) -> bool:

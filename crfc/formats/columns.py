@@ -18,19 +18,19 @@ from crfc.corpus.places import Places
 from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
 from crfc.formats.blocks import Block, Results
-from crfc.formats.column_labels import TAG, SampleColumns
-from crfc.formats.column_shape import SURE_COMMENT, Shape, head_of
 from crfc.formats.options import ReadOptions, TagOptions
-from crfc.formats.remarks import Origins, report_faults
 from crfc.formats.sources import Source
 from crfc.formats.streams import FIELD as FIELD
 from crfc.formats.streams import GAP, OVERLONG, has_sequences_of_rows, sample_lines
-from crfc.formats.token_lines import TokenLines, arriving
+from crfc.formats.token_lines import TokenLines, arriving, head_of
 from crfc.schemes import Tagset
+lazy from crfc.formats.column_labels import TAG, SampleColumns
 lazy from crfc.formats.column_layout import Layout
 lazy from crfc.formats.column_output import write as write
+lazy from crfc.formats.column_shape import SURE_COMMENT, Shape
 lazy from crfc.formats.label_numbers import with_label_names
 lazy from crfc.formats.registry import by_extension
+lazy from crfc.formats.remarks import Origins, report_faults
 lazy from crfc.formats.segmented import may_be_segmented
 
 SAMPLE_TOKENS = 10_000  # from which the layout is decided
@@ -178,7 +178,7 @@ def tagging_layout(sample: SampleColumns, options: ReadOptions, tagging: TagOpti
     except DataError as error:  # an option is at fault, so no row is to be skipped
         raise Error(*error.args) from None
     written = layout.written_cells(sample.cells)
-    if written is not None and len(layout.inputs) < tagging.columns == written.columns:
+    if written is not None and tagging.prefers_written(layout.input_cells(sample.cells), written):
         return Layout(layout.labels, layout.written, layout.written)
     return layout
 

@@ -9,7 +9,6 @@ import numpy as np
 from _crfc.buffer import Buffer
 from _crfc.text import conllu
 from _crfc.text.cells import Cells, pack_rows
-from _crfc.text.columns import Sequences
 from crfc._arrays import Ids
 from crfc.corpus.corpus import Corpus
 from crfc.corpus.diagnostics import Diagnostics
@@ -18,11 +17,12 @@ from crfc.corpus.text import utf8
 from crfc.errors import DataError, Error
 from crfc.formats.blocks import Block, Results
 from crfc.formats.options import ReadOptions, TagOptions
-from crfc.formats.remarks import Origins, report_faults
 from crfc.formats.sources import Source
 from crfc.formats.streams import GAP
-from crfc.formats.tables import without_column
 from crfc.formats.token_lines import TokenLines, arriving
+lazy from _crfc.text.columns import Sequences
+lazy from crfc.formats.remarks import Origins, report_faults
+lazy from crfc.formats.tables import without_column
 
 FIELDS = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 START = re.compile(

@@ -8,7 +8,13 @@ from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.errors import DataError
 from crfc.formats.options import ReadOptions
 from crfc.formats.sources import Source
-from crfc.formats.streams import LINE_END, SAMPLE_SIZE, has_sequences_of_rows, sample_rows
+from crfc.formats.streams import (
+    LINE_END,
+    SAMPLE_SIZE,
+    has_sequences_of_rows,
+    sample_lines,
+    sample_rows,
+)
 from crfc.schemes import Tagset
 from crfc.spans import WORD, Entity
 lazy from crfc.corpus.entities import described, place_of
@@ -27,9 +33,7 @@ def may_be_segmented(text: str) -> bool:
     last = [row[-1] for row in rows]
     if not rows or max(map(len, rows)) == 1 or Tagset.parse(sorted(set(last))):
         return False
-    if has_sequences_of_rows(text) and 4 * sum(len(row) > 1 for row in rows) <= 5 * text.count(
-        "\t"
-    ):
+    if 4 * sum(0 < line.count("\t") < 4 for line in sample_lines(text)) >= 3 * len(rows):
         return False  # the cells between the tabs may hold spaces
     ((_, modal),) = Counter(map(len, rows)).most_common(1)
     if modal < len(rows):

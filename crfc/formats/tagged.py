@@ -11,10 +11,10 @@ from crfc.corpus.corpus import Corpus, replaced
 from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.labels import Labelling
 from crfc.corpus.tokens import UNSPACED
-from crfc.formats.column_shape import head_of
 from crfc.formats.options import ReadOptions
 from crfc.formats.sources import Source
 from crfc.formats.streams import LINE_END, has_sequences_of_rows, sample_rows
+from crfc.formats.token_lines import head_of
 from crfc.schemes import outside_label
 lazy from crfc.corpus.tagsets import with_plain_scheme
 lazy from crfc.formats.label_numbers import with_label_names
@@ -23,9 +23,9 @@ lazy from crfc.formats.words import Words, as_text, places_of
 # What follows the last separator. After a slash a digit would be that of a date or a fraction.
 TAGS = {"/": r"[^/\d][^/]*", "|": r"[^|]+", "_": r"[A-Z][A-Z\d$+-]*|\W+"}
 # The People's Daily corpus numbers its paragraphs, and brackets names: [中央/n 电台/n]nt
-PARAGRAPH_ID = re.compile(r"^\d{8}-\d\d-\d{3}-\d{3}/m(?!\S)", re.MULTILINE)
-COMPOUND = re.compile(r"\[(?!/)((?:[^\[\]\n]|[\[\]]/w\s)*/[A-Za-z]+)\]/?[A-Za-z]+")
-UNOPENED_COMPOUND = re.compile(r"/[A-Za-z]+\]/?[A-Za-z]+(?!\S)")
+PARAGRAPH_ID = r"(?m)^\d{8}-\d\d-\d{3}-\d{3}/m(?!\S)"
+COMPOUND = r"\[(?!/)((?:[^\[\]\n]|[\[\]]/w\s)*/[A-Za-z]+)\]/?[A-Za-z]+"
+UNOPENED_COMPOUND = r"/[A-Za-z]+\]/?[A-Za-z]+(?!\S)"
 HIDDEN = "\0"  # stands for a separator inside a word. No text that we read can contain it.
 
 
@@ -121,14 +121,14 @@ def phrase_outside(words: Words, tags: Labelling) -> str:
 
 
 def without_markup(text: str, first_line: int, source: str, diagnostics: Diagnostics) -> str:
-    text, removed = PARAGRAPH_ID.subn("", text)
+    text, removed = re.subn(PARAGRAPH_ID, "", text)
     diagnostics.tallies["paragraph numbers removed"] += removed
     opened = "]" in text
     while opened:  # compounds can nest
-        text, opened_now = COMPOUND.subn(r"\1", text)
+        text, opened_now = re.subn(COMPOUND, r"\1", text)
         diagnostics.tallies["bracketed compounds read as their separate words"] += opened_now
         opened = bool(opened_now)
-    for match in UNOPENED_COMPOUND.finditer(text) if "]" in text else ():
+    for match in re.finditer(UNOPENED_COMPOUND, text) if "]" in text else ():
         line = first_line + text.count("\n", 0, match.start())
         message = f"{shown(match[0])} closes a compound that no [ opens"
         diagnostics.error("malformed", f"{source}, line {line}", message)

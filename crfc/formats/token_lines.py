@@ -10,6 +10,7 @@ from crfc.formats.options import TagOptions
 from crfc.formats.sources import Source
 from crfc.formats.streams import GAP, ROW, halves_of, whole_rows
 
+HEAD_SIZE = 1500  # characters
 SEQUENCE = re.compile(rf"(?:{ROW.pattern}\n)+", re.MULTILINE)
 
 
@@ -37,6 +38,11 @@ class TokenLines(Block):
     def checked_text(self) -> str:
         self.source.check(self.line, self.text, self.tagging.longest)
         return self.text
+
+
+def head_of(sample: str) -> str:
+    """Its first whole lines: enough to rule a format out quickly."""
+    return sample[: sample.find("\n", HEAD_SIZE) + 1 or None]
 
 
 def arriving(source: Source, tagging: TagOptions) -> Iterator[tuple[int, str]]:
