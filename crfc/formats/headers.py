@@ -20,7 +20,9 @@ SAMPLED_ROWS = 200
 def known_names(row: Sequence[Any], options: ReadOptions) -> int:
     """How many cells name a column that crfc looks for. 0 unless one of them names the input."""
     cells = [cell.strip() for cell in row if isinstance(cell, str) and len(cell) < 100]
-    wanted = {*(options.column or ()), options.id_column, options.label_column}.intersection(cells)
+    wanted = {*(options.column or ()), options.id_column, str(options.label_column)}.intersection(
+        cells
+    )
     if not (wanted - {"auto"} or named(cells, f"{TEXTS} {TOKENS}")):
         return 0
     return len({*wanted, *named(cells, f"{TEXTS} {TOKENS} {IDS} {LABELS} entities spans tags")})
