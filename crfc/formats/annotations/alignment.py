@@ -19,6 +19,7 @@ SPACE = re.compile(r"\\n|\s")
 ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 WORD_CHARACTER = rf"(?!{UNSPACED})[^\W_]"  # of a script that has spaces between its words
 INSIDE_WORD = re.compile(f"(?:{WORD_CHARACTER}){{2}}")
+CLEAR_LEAD = 1000  # votes
 SNAP_REACH = 100  # characters or tokens; further off, the same words are probably another mention
 CHOOSE_UNIT = "say which with --offsets code-points or utf-16 (offsets= in Python)"
 
@@ -92,6 +93,7 @@ def infer_offset_convention(records: Iterable[RawRecord]) -> None:
                 preferred[dialect, other > fit] += fit != other
             elif record.find(span, PLAIN, usual):
                 quoted[dialect] -= 1
+                dialect.is_settled = quoted[dialect] < -CLEAR_LEAD
             else:
                 for inclusive in (usual, not usual):
                     units = (unit for unit in record.units if record.find(span, unit, inclusive))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from crfc.corpus.tokens import UNSPACED
@@ -14,11 +15,12 @@ from crfc.formats.annotations.values import (
     is_blank,
     is_encoded,
     is_list_of,
+    is_strings,
     mentions,
     named,
 )
 
-EXAMPLES = 100  # for each field
+EXAMPLES = 64  # for each field
 TEXTS = (
     "text originaltext rawtext fulltext content sentence data body note notetext document context "
     "passage paragraph utterance sent txt texta abstract 文本 原文 正文 内容 句子"
@@ -46,18 +48,23 @@ class Evidence:
         complete: set[str] = set()
         records = []
         for record in self.sample:
+            if complete.issuperset(record):
+                continue
             if wanted := [n for n in record if n not in complete and is_filled(record[n])]:
                 records.append(record)
                 counts.update(wanted)
                 complete.update(name for name in wanted if counts[name] >= EXAMPLES)
-        self.names = list(dict.fromkeys(name for record in self.sample for name in record))
+        self.names = list(dict.fromkeys(chain.from_iterable(self.sample)))
         self.records = records
+        self._values: dict[str, list[Any]] = {}
         self.encoded = frozenset(name for name in self.names if self._is_encoded(name, table))
         if self.encoded:
             self.records = [type(record)(self._decoded(record)) for record in records]
 
     def _is_encoded(self, name: str, table: bool) -> bool:
-        cells = [cell for r in self.sample if isinstance(cell := r.get(name), str) and cell.strip()]
+        cells = [
+            cell for r in self.records if isinstance(cell := r.get(name), str) and cell.strip()
+        ]
         cells = cells[:EXAMPLES]
         if named([name], TEXTS):  # a text may look like JSON, so only a list of tokens counts
             return table and mostly(cells, lambda c: is_encoded(c) and is_list_of(decoded(c), str))
@@ -75,7 +82,11 @@ class Evidence:
         return result
 
     def values(self, name: str) -> list[Any]:
-        return [value for record in self.records if is_filled(value := record.get(name))]
+        """Those that are neither blank nor empty."""
+        if name not in self._values:
+            found = (record.get(name) for record in self.records)
+            self._values[name] = list(filter(is_filled, found))
+        return self._values[name]
 
     def having(self, *names: str) -> list[Record]:
         found = (r for r in self.records if all(is_filled(r.get(name)) for name in names))
@@ -97,7 +108,7 @@ class Evidence:
 
     @cached_property
     def string_lists(self) -> list[str]:
-        return [name for name in self.containers if self.holds(name, lambda v: is_list_of(v, str))]
+        return [name for name in self.containers if self.holds(name, is_strings)]
 
     def words_in(self, name: str) -> float:
         """How many words a value has on average. Two Chinese characters count as one."""

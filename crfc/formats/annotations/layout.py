@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from crfc.formats.annotations.alignment import Passage
-from crfc.formats.annotations.values import Record, as_string, is_list_of, split_tags
+from crfc.formats.annotations.values import Record, is_list_of, is_strings, split_tags
 
 # Words in a field's name that say what it holds.
 LABEL_WORDS = "label labels tag tags ner entity entities bio iob gold annotation annotations"
@@ -33,7 +33,7 @@ class Input(NamedTuple):
         if self.is_text or self.splitter:
             text = value if isinstance(value, str) else ""
             return SPLITTERS[self.splitter](text) if self.splitter else text
-        return list(map(as_string, value)) if isinstance(value, list | tuple) else []
+        return list(value) if value and is_strings(value) else []
 
 
 @dataclass
@@ -60,4 +60,4 @@ def tag_list(value: Any) -> Sequence[Any]:
     """Empty if the value cannot be a tag for each token."""
     if isinstance(value, str):
         return split_tags(value)
-    return value if is_list_of(value, str) or is_list_of(value, int, float) else ()
+    return value if is_strings(value) or is_list_of(value, int, float) else ()

@@ -94,18 +94,23 @@ def token_columns(tokens: Any) -> Record | None:
 
 
 def is_nested(record: Record) -> bool:
-    return "text" not in record and any(
-        is_list_of(parts := record.get(key), list, dict) and parts
-        for key in ("paragraphs", "sentences", "tokens")
-    )
+    if "text" not in record:
+        for key in ("tokens", "sentences", "paragraphs"):
+            if (parts := record.get(key)) and isinstance(parts, list):
+                return not isinstance(parts[0], str) and is_list_of(parts, list, dict)
+    return False
 
 
 def flat_records(record: Record, place: str) -> Iterator[Record]:
     """From a record that `is_nested`: its tokens as columns, or its sentences one by one."""
-    if record.get("tokens"):
+    if record.get("tokens") and isinstance(record["tokens"], list):
         yield record | (token_columns(record["tokens"]) or {})
         return
-    sentences = record.get("sentences") or record["paragraphs"]
+    sentences = record[
+        "sentences"
+        if isinstance(record.get("sentences"), list) and record["sentences"]
+        else "paragraphs"
+    ]
     document = next((record[key] for key in ("document", "doc_key", "id") if key in record), place)
     common = {key: value for key, value in record.items() if not isinstance(value, list)}
     common |= {"document": document}

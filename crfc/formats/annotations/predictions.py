@@ -4,7 +4,13 @@ from typing import Any
 
 from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.labels import LabelColumns, Labelling, SpanLabels
-from crfc.formats.annotations.alignment import Found, RawRecord, aligned, infer_offset_convention
+from crfc.formats.annotations.alignment import (
+    Found,
+    Passage,
+    RawRecord,
+    aligned,
+    infer_offset_convention,
+)
 from crfc.formats.annotations.evidence import Evidence, mostly
 from crfc.formats.annotations.layout import Layout
 from crfc.formats.annotations.own_form import PREDICTED, SPAN_KEYS
@@ -49,12 +55,13 @@ class Predictions:
         ):
             self._kind, self.fields = LabelColumns, {PREDICTED}
 
-    def labels(self, records: list[Record], raws: list[RawRecord]) -> Any:
+    def labels(self, places: list[str], records: list[Record], passages: list[Passage]) -> Any:
         if self._kind is None:
             return None
         read = self._spans if self._kind is SpanLabels else self._tags
         rows: list[Any] = []
-        for record, raw in zip(records, raws, strict=True):
+        for place, record, passage in zip(places, records, passages, strict=True):
+            raw = RawRecord(place, passage, [], None)
             try:
                 rows.append(read(decoded(record.get(PREDICTED)), raw))
             except Malformed as error:

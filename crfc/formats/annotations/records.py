@@ -14,8 +14,8 @@ from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.entities import TokenRows
 from crfc.errors import DataError
 from crfc.formats.annotations import label_studio, nesting
-from crfc.formats.annotations.annotators import Annotators, EmptyRuns
-from crfc.formats.annotations.blocks import BlockReader, input_of
+from crfc.formats.annotations.annotators import Annotators
+from crfc.formats.annotations.blocks import BlockReader
 from crfc.formats.annotations.choices import Choices
 from crfc.formats.annotations.entity_rows import EntityTable, entity_table
 from crfc.formats.annotations.evidence import Evidence
@@ -23,6 +23,8 @@ from crfc.formats.annotations.header import has_header
 from crfc.formats.annotations.label_search import layout_of
 from crfc.formats.annotations.layout import Layout
 from crfc.formats.annotations.own_form import records_of
+from crfc.formats.annotations.record_parts import input_of
+from crfc.formats.annotations.review import Review
 from crfc.formats.annotations.token_rows import TokenTable, token_table
 from crfc.formats.annotations.values import (
     Malformed,
@@ -59,7 +61,7 @@ def read_records(
     `options` has those of `crfc.read` as attributes. In a `table`, cells may spell out lists.
     """
     choices = Choices.of(options, source, table)
-    annotators, empties = Annotators(choices.annotator), EmptyRuns()
+    annotators = Annotators(choices.annotator)
     flat: Iterator[list[Placed]] = (
         flattened(block, choices, annotators, diagnostics)
         for block in unwrapped(blocks, diagnostics)
@@ -69,11 +71,15 @@ def read_records(
         diagnostics.decisions.append(str(rows))
         flat, choices = rows.records(chain([sample], flat), diagnostics), rows.choices
         sample, evidence = sample_of(flat, choices)
-    reader = BlockReader(first_layout(evidence, choices), choices, annotators, empties, diagnostics)
+    review = Review(choices, annotators, diagnostics)
+    reader = BlockReader(first_layout(evidence, choices), choices, review, diagnostics)
     # Until some labels appear, what was read is held back, packed: the file may yet have them.
     held: list[Corpus] = []
-    while choices.labelled and not reader.layout.has_labels and sample:
-        held.append(reader.corpus(sample, evidence))
+    while sample or not held:
+        reader.learn(evidence)
+        held.append(reader.corpus(sample))
+        if reader.layout.has_labels or not choices.labelled:
+            break
         sample, evidence = sample_of(flat, choices)
         layout = first_layout(evidence, choices) if sample else reader.layout
         if layout.has_labels or layout.is_labelled > reader.layout.is_labelled:
@@ -81,18 +87,15 @@ def read_records(
                 for place in chain.from_iterable(corpus.places or () for corpus in held):
                     diagnostics.warn("unannotated", place, "the record has no labels; left out")
                 held = []
-            reader = BlockReader(layout, choices, annotators, empties, diagnostics)
+            reader = BlockReader(layout, choices, review, diagnostics)
+    del sample, evidence
     if not reader.layout.is_labelled and reader.names:
         choices.fields(choices.label_columns, list(reader.names), "--label-column")
     diagnostics.decisions += decisions(reader.layout, bool(rows))
-    if sample or not held:
-        held.append(reader.corpus(sample, evidence))
-    del sample, evidence
     while held:
         yield held.pop(0)
-    yield from (reader.corpus(block) for block in flat if block)
-    annotators.check_wanted(source, diagnostics)
-    reader.check_empty_records()
+    yield from map(reader.corpus, filter(None, flat))
+    review.finish(reader.layout, reader.dialects, reader.names)
 
 
 def read_own_records(

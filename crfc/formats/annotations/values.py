@@ -39,12 +39,17 @@ def words_of(name: object) -> tuple[str, ...]:
 
 def named(names: Iterable[Any], known: str) -> list[Any]:
     """The names that spell one of the known words, in the order of those."""
-    ranks = known.split()
-    spellings = {name: "".join(words_of(name)) for name in names}
-    found = [name for name, spelling in spellings.items() if spelling in ranks]
-    return sorted(found, key=lambda name: (ranks.index(spellings[name]), name != spellings[name]))
+    ranks = {name: rank for name in names if (rank := rank_of(name, known))}
+    return sorted(ranks, key=ranks.__getitem__)
 
 
+@lru_cache(4096)
+def rank_of(name: object, known: str) -> tuple[int, bool] | None:
+    spelling, words = "".join(words_of(name)), known.split()
+    return (words.index(spelling), name != spelling) if spelling in words else None
+
+
+@lru_cache(4096)
 def mentions(name: object, words: str) -> bool:
     return not set(words.split()).isdisjoint(words_of(name))
 
@@ -65,6 +70,14 @@ def is_blank_row(record: Record) -> bool:
 
 def is_list_of(value: Any, *types: type) -> bool:
     return isinstance(value, list | tuple) and set(map(type, value)).issubset(types)
+
+
+def is_strings(value: Any) -> bool:
+    """`is_list_of(value, str)`, several times as fast."""
+    try:
+        return isinstance(value, list | tuple) and "".join(value) is not None
+    except TypeError:
+        return False
 
 
 def as_integer(value: Any) -> int | None:
@@ -101,10 +114,10 @@ def label_name(number: int, names: Sequence[str] | None) -> str:
 
 def are_entity_tags(values: Iterable[Any]) -> bool:
     """Whether the values are such as B-PER and O, or plain labels among many an O."""
-    counts = Counter(value.strip() for value in values if isinstance(value, str))
+    counts = Counter([value for value in values if isinstance(value, str)])
     total = counts.total()
-    tags = sum(count for value, count in counts.items() if TAG.fullmatch(value))
-    return total > 0 and (tags >= 0.9 * total or counts["O"] >= 0.3 * total)
+    tags = sum(count for value, count in counts.items() if TAG.fullmatch(value.strip()))
+    return total > 0 and (tags >= 0.9 * total or counts["O"] + counts[" O"] >= 0.3 * total)
 
 
 def is_encoded(value: Any) -> bool:
