@@ -24,6 +24,8 @@ from typing import Any, Literal, NamedTuple
 from crfc.corpus.text import Path
 lazy from crfc.formats import (
     brat,
+    ccks,
+    chip,
     columns,
     conllu,
     crfsuite,
@@ -32,8 +34,10 @@ lazy from crfc.formats import (
     folders,
     frames,
     json_files,
+    markup,
     parallel,
     parquet,
+    pubtator,
     segmented,
     tagged,
     text_lines,
@@ -69,6 +73,9 @@ TABLE = (
     Format("jsonl", lambda: json_files, SNIFF | WRITE, (".jsonl", ".ndjson"), FIELDS),
     Format("json", lambda: json_files, WRITE, (".json",), FIELDS),
     Format("conllu", lambda: conllu, SNIFF | FILL_IN, (".conllu",), ("label_column",)),
+    Format("pubtator", lambda: pubtator, SNIFF, (".pubtator",)),
+    Format("chip", lambda: chip, SNIFF),
+    Format("markup", lambda: markup, SNIFF),
     Format("parallel", lambda: parallel, SNIFF, COLUMN_FILES, ("labels",)),
     Format("tagged", lambda: tagged, SNIFF, COLUMN_FILES),
     Format("tsv", lambda: csv_files, WRITE, (".tsv", ".tab"), FIELDS),
@@ -86,6 +93,7 @@ TABLE = (
     Format("crfsuite", lambda: crfsuite, FILL_IN),
     Format("text", lambda: text_lines),
     Format("brat", lambda: brat, SNIFF | WRITE, (".ann",), kind="folder"),
+    Format("ccks", lambda: ccks, SNIFF, kind="folder"),
     Format("texts", lambda: folders, SNIFF, kind="folder"),
     Format("frame", lambda: frames, takes=FIELDS, kind="object"),
 )

@@ -12,6 +12,7 @@ from crfc.errors import DataError
 from crfc.formats.annotations.choices import Choices
 from crfc.formats.annotations.evidence import Evidence, mostly
 from crfc.formats.annotations.span_items import ENDS, LABELS, LOOSE_QUOTES, QUOTES, STARTS, key_for
+from crfc.formats.annotations.span_roles import agreement
 from crfc.formats.annotations.token_rows import BLOCK, varying
 from crfc.formats.annotations.values import (
     Placed,
@@ -100,7 +101,13 @@ def entity_table(evidence: Evidence, choices: Choices) -> EntityTable | None:
 
     others = [name for name in strings if name not in (text, *labels)]
     quotes = list(filter(is_quote, others))
-    quotes = named(quotes, f"{QUOTES} {LOOSE_QUOTES}") or quotes * has_offsets
+    quotes = named(quotes, f"{QUOTES} {LOOSE_QUOTES}") or [
+        name
+        for name in quotes
+        if has_offsets
+        and agreement([(r, str(r[text])) for r in evidence.having(name, text)], start, end, name)
+        > 0.9
+    ]
     labels = labels or named([name for name in others if name not in quotes], "entity")
     if len(labels) != 1 or not (quotes or has_offsets):
         return None

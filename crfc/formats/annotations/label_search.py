@@ -103,10 +103,13 @@ class LabelSearch:
             return self.tag_layout(self.wanted)
         if self.wanted:
             return (
-                self.span_layout(self.wanted)
+                self.span_layout(self.wanted, merges=True)
                 if any(map(self.evidence.values, self.wanted))
                 else None
             )
+        regions = [name for name in self.trials if self.evidence.holds(name, has_regions)]
+        if regions and is_flat_export(self.evidence.names):  # it has a field for each set of labels
+            return self.span_layout(regions, merges=True)
         readable = [name for name in self.trials if self.best_trial(name).fit > 0]
         # Strings such as "PER: Ann" only repeat what the tags or the offsets say exactly.
         exact = [name for name in readable if self.best_trial(name).has_offsets]
@@ -237,16 +240,11 @@ class LabelSearch:
             for each in self.inputs
         )
 
-    def span_layout(self, names: list[str]) -> Layout:
-        evidence, merges = self.evidence, bool(self.wanted)
-        regions = [name for name in self.trials if evidence.holds(name, has_regions)]
-        if self.wanted:
-            pass
-        elif regions and is_flat_export(evidence.names):  # it has a field for each set of labels
-            names, merges = regions, True
-        elif own := self.own_field(names):
+    def span_layout(self, names: list[str], merges: bool = False) -> Layout:
+        evidence = self.evidence
+        if not merges and (own := self.own_field(names)):
             names = [own]
-        else:  # joined files may use several names, some only after the sample
+        elif not merges:  # joined files may use several names, some only after the sample
             usual = ("entities", "spans", "label", "labels", "annotations")
             names = names + [n for n in usual if n not in names and not evidence.values(n)]
         fits = {each: trial.fit for each, trial in self.trials.get(names[0], {}).items()}

@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Any, NamedTuple
 
 from crfc.corpus.labels import text_of
-from crfc.formats.annotations.alignment import Passage
+from crfc.formats.annotations.alignment import ASTRAL, Passage
 from crfc.formats.annotations.span_items import (
     ENDS,
     LABELS,
@@ -115,7 +115,11 @@ def agreement(examples: list[Example], start: Any, end: Any, quote: Any) -> floa
             return False
         first, last = as_integer(flat.get(start)), as_integer(flat.get(end))
         if isinstance(passage, str):
-            fits = first is None or last is None or abs(last - first - len(text)) <= 2
+            fits = (
+                first is None
+                or last is None
+                or -1 <= last - first - len(text) <= len(ASTRAL.findall(text))
+            )
             return fits and text in passage
         if first is None or last is None:
             return "".join(text.split()) in "".join(passage)
