@@ -80,6 +80,7 @@ class BlockReader:
             ids=[record.get(name) for record in records] if name else None,
             fields=self._fields(records),
             documents=self._documents(records),
+            column_names=tuple(self.layout.features),
         )
 
     def _bare_texts(self, block: list[Placed]) -> Parts | None:

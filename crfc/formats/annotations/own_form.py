@@ -21,6 +21,7 @@ from crfc.corpus.corpus import (
 from crfc.corpus.entities import has_entities
 from crfc.corpus.labels import unzipped
 from crfc.corpus.token_spans import span_labels_of
+from crfc.formats.annotations.token_columns import is_column_name
 from crfc.formats.annotations.values import Record
 
 PREDICTED = "predicted"
@@ -84,6 +85,10 @@ def input_columns(corpus: Corpus) -> Columns:
     width = getattr(inputs_of(corpus), "columns", None) or max(1, *map(len, tables))
     digits = len(str(width - 1))  # the reader orders columns by name
     names = ["tokens", *(f"column{n:0{digits}}" for n in range(1, width))]
+    # Only names that will be read back as columns, and in this order, may stand.
+    own = list(corpus.column_names)
+    if len(own) == width - 1 and own == sorted(own) and all(map(is_column_name, own)):
+        names[1:] = own
     return {name: [list(t[n]) if t else [] for t in tables] for n, name in enumerate(names)}
 
 

@@ -31,6 +31,11 @@ def add_columns(layout: Layout, evidence: Evidence) -> None:
             (layout.answers if is_answer else layout.features).append(name)
 
 
+def is_column_name(name: str) -> bool:
+    """Whether a list with this name is a column, whatever it holds, beside entity labels."""
+    return bool(OWN_COLUMN.fullmatch(name)) or mentions(name, f"{GRAMMAR_WORDS} {SPELLING_WORDS}")
+
+
 def holds_labels(name: str, records: list[Record], layout: Layout) -> bool:
     """By its name, by the form of its values, or by how well they foretell the labels."""
     if OWN_COLUMN.fullmatch(name):
