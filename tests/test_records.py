@@ -69,33 +69,105 @@ def in_blocks(values, size=3, **options):
 
 
 FORMS = {
-    "Yidu": {"originalText": TEXT, "entities": each(lambda a, b, k, _: {"label_type": k, "overlap": 0, "start_pos": a, "end_pos": b})},
+    "Yidu": {
+        "originalText": TEXT,
+        "entities": each(
+            lambda a, b, k, _: {"label_type": k, "overlap": 0, "start_pos": a, "end_pos": b}
+        ),
+    },
     "CLUENER": {"text": TEXT, "label": {k: {q: [[a, b - 1]]} for a, b, k, q in SPANS}},
-    "nested offsets": {"text": TEXT, "entity_list": each(lambda a, b, k, q: {"entity_index": {"begin": a, "end": b}, "entity_type": k, "entity": q})},
-    "pairs": {"sentence": TEXT, "entities": each(lambda a, b, k, q: {"name": q, "pos": [a, b], "type": k})},
-    "unknown names": {"story": TEXT, "found": each(lambda a, b, k, _: {"where": {"lo": a, "hi": b}, "sort": k})},
-    "unknown and inclusive": {"text": TEXT, "hits": each(lambda a, b, k, q: {"n": 99, "z": b - 1, "a": a, "w": q, "type": k})},
-    "length": {"text": TEXT, "annotations": each(lambda a, b, k, q: {"infons": {"type": k}, "locations": [{"offset": a, "length": b - a}], "text": q})},
-    "start alone": {"text": TEXT, "mentions": each(lambda a, _, k, q: {"mention": q, "offset": str(a), "type": k})},
-    "DataTurks": {"content": TEXT, "annotation": each(lambda a, b, k, q: {"label": [k], "points": [{"start": a, "end": b - 1, "text": q}]})},
-    "Rasa": {"text": TEXT, "intent": "ask", "entities": each(lambda a, b, k, _: {"start": a, "end": b, "entity": k, "value": "synonym"})},
+    "nested offsets": {
+        "text": TEXT,
+        "entity_list": each(
+            lambda a, b, k, q: {
+                "entity_index": {"begin": a, "end": b},
+                "entity_type": k,
+                "entity": q,
+            }
+        ),
+    },
+    "pairs": {
+        "sentence": TEXT,
+        "entities": each(lambda a, b, k, q: {"name": q, "pos": [a, b], "type": k}),
+    },
+    "unknown names": {
+        "story": TEXT,
+        "found": each(lambda a, b, k, _: {"where": {"lo": a, "hi": b}, "sort": k}),
+    },
+    "unknown and inclusive": {
+        "text": TEXT,
+        "hits": each(lambda a, b, k, q: {"n": 99, "z": b - 1, "a": a, "w": q, "type": k}),
+    },
+    "length": {
+        "text": TEXT,
+        "annotations": each(
+            lambda a, b, k, q: {
+                "infons": {"type": k},
+                "locations": [{"offset": a, "length": b - a}],
+                "text": q,
+            }
+        ),
+    },
+    "start alone": {
+        "text": TEXT,
+        "mentions": each(lambda a, _, k, q: {"mention": q, "offset": str(a), "type": k}),
+    },
+    "DataTurks": {
+        "content": TEXT,
+        "annotation": each(
+            lambda a, b, k, q: {"label": [k], "points": [{"start": a, "end": b - 1, "text": q}]}
+        ),
+    },
+    "Rasa": {
+        "text": TEXT,
+        "intent": "ask",
+        "entities": each(
+            lambda a, b, k, _: {"start": a, "end": b, "entity": k, "value": "synonym"}
+        ),
+    },
     "long lists": {"text": TEXT, "labels": each(lambda a, b, k, q: ["T1", k, a, b, q])},
-    "a list a part": {"text": TEXT, "spans": {"start": [5, 22], "end": [17, 27], "label": ["Drug", "Sign"]}},
-    "by label": {"input": TEXT, "output": {"Drug": ["zorvex forte"], "Sign": ["cough"], "Test": []}},
+    "a list a part": {
+        "text": TEXT,
+        "spans": {"start": [5, 22], "end": [17, 27], "label": ["Drug", "Sign"]},
+    },
+    "by label": {
+        "input": TEXT,
+        "output": {"Drug": ["zorvex forte"], "Sign": ["cough"], "Test": []},
+    },
     "by quotation": {"text": TEXT, "entities": {"zorvex forte": "Drug", "cough": "Sign"}},
-    "DuIE": {"text": TEXT, "spo_list": [{"predicate": "treats", "subject": "zorvex forte", "subject_type": "Drug", "object": {"@value": "cough"}, "object_type": {"@value": "Sign"}}]},
+    "DuIE": {
+        "text": TEXT,
+        "spo_list": [
+            {
+                "predicate": "treats",
+                "subject": "zorvex forte",
+                "subject_type": "Drug",
+                "object": {"@value": "cough"},
+                "object_type": {"@value": "Sign"},
+            }
+        ],
+    },
     "spaCy": [TEXT, {"entities": TRIPLES}],
     "wrapped": {"classes": ["Drug"], "annotations": [None, [TEXT, {"entities": TRIPLES}]]},
     "pandas": {"text": {"0": TEXT}, "spans": {"0": TRIPLES}},
     "offsets beside tokens": {"text": TEXT, "tokens": WORDS, "spans": TRIPLES},
-    "indices": {"text": TEXT, "tokens": WORDS, "entity": each(lambda a, b, k, q: {"type": k, "offset": [*range(a, b)], "text": q}, TOKEN_SPANS)},
-    "indices alone": {"sentence": WORDS, "ner": each(lambda a, b, k, _: {"index": [*range(a, b)], "type": k}, TOKEN_SPANS)},
+    "indices": {
+        "text": TEXT,
+        "tokens": WORDS,
+        "entity": each(
+            lambda a, b, k, q: {"type": k, "offset": [*range(a, b)], "text": q}, TOKEN_SPANS
+        ),
+    },
+    "indices alone": {
+        "sentence": WORDS,
+        "ner": each(lambda a, b, k, _: {"index": [*range(a, b)], "type": k}, TOKEN_SPANS),
+    },
     "DyGIE": {"doc_key": "a", "sentences": [WORDS], "ner": [[[1, 2, "Drug"], [4, 4, "Sign"]]]},
     "words": {"words": WORDS, "answer_key": TAGS},
     "tags on a text": {"text": TEXT, "label": " ".join(TAGS)},
     "token objects": {"tokens": [{"text": w, "tag": t} for w, t in zip(WORDS, TAGS, strict=True)]},
     "tagged tokens": [[*zip(WORDS, TAGS, strict=True)]],
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -126,14 +198,18 @@ def test_tables_of_texts(rows):
 @pytest.mark.parametrize(
     ("header", "row", "between"),
     [
-        (("Sentence #", "Word", "Tag"), lambda s, n: ("" if n else f"Sentence: {s}", WORDS[n], TAGS[n]), ()),
+        (
+            ("Sentence #", "Word", "Tag"),
+            lambda s, n: ("" if n else f"Sentence: {s}", WORDS[n], TAGS[n]),
+            (),
+        ),
         (("label", "token", "sent_id"), lambda s, n: (TAGS[n], WORDS[n], s), ("", "", "")),
         (("", "n", "form", "ner"), lambda s, n: (5 * s + n, n + 1, WORDS[n], TAGS[n]), ()),
         (("word", "tag"), lambda s, n: (WORDS[n], TAGS[n]), ("", "")),
         ((), lambda s, n: (s, WORDS[n], TAGS[n]), ()),
     ],
     ids=range(5),
-)  # fmt: skip
+)
 def test_tables_of_tokens(header, row, between):
     rows = [each for s in range(3) for each in [*(row(s, n) for n in range(5)), between] if each]
     corpus = crfc.read(table(*[header] * bool(header), *rows))
@@ -196,16 +272,48 @@ def test_a_damaged_list_is_refused(cell):
 @pytest.mark.parametrize(
     ("record", "flag", "options"),
     [
-        ({"title": TEXT, "summary": TEXT + " now", "spans": TRIPLES}, "--column", {"column": "Title"}),
-        ({"text": TEXT, "spans": TRIPLES, "label": [[0, 4, "X"]]}, "--label-column", {"label_column": "spans"}),
-        ({"text": TEXT, "mine": TRIPLES, "yours": [[0, 4, "X"]]}, "--label-column", {"label_column": "mine"}),
-        ({"text": TEXT, "label": [], "spans": TRIPLES, "Comments": []}, "--label-column", {"label_column": "spans"}),
-        ({"tokens": WORDS, "tags": list("abcde"), "ner_tags": TAGS}, "--label-column", {"label_column": "ner_tags"}),
-        ({"tokens": WORDS, "ner_tags": [0, 1, 2, 0, 3]}, "--label-names", {"label_names": ["O", "B-Drug", "I-Drug", "B-Sign"]}),
-        ({"text": TEXT, "Drug": [{"start": 5, "end": 17, "text": "zorvex forte"}], "Sign": ["cough"]}, "--label-column", {"label_column": "Drug,Sign"}),
+        (
+            {"title": TEXT, "summary": TEXT + " now", "spans": TRIPLES},
+            "--column",
+            {"column": "Title"},
+        ),
+        (
+            {"text": TEXT, "spans": TRIPLES, "label": [[0, 4, "X"]]},
+            "--label-column",
+            {"label_column": "spans"},
+        ),
+        (
+            {"text": TEXT, "mine": TRIPLES, "yours": [[0, 4, "X"]]},
+            "--label-column",
+            {"label_column": "mine"},
+        ),
+        (
+            {"text": TEXT, "label": [], "spans": TRIPLES, "Comments": []},
+            "--label-column",
+            {"label_column": "spans"},
+        ),
+        (
+            {"tokens": WORDS, "tags": list("abcde"), "ner_tags": TAGS},
+            "--label-column",
+            {"label_column": "ner_tags"},
+        ),
+        (
+            {"tokens": WORDS, "ner_tags": [0, 1, 2, 0, 3]},
+            "--label-names",
+            {"label_names": ["O", "B-Drug", "I-Drug", "B-Sign"]},
+        ),
+        (
+            {
+                "text": TEXT,
+                "Drug": [{"start": 5, "end": 17, "text": "zorvex forte"}],
+                "Sign": ["cough"],
+            },
+            "--label-column",
+            {"label_column": "Drug,Sign"},
+        ),
     ],
     ids=range(7),
-)  # fmt: skip
+)
 def test_two_readings_are_refused_until_an_option_settles_them(record, flag, options):
     with pytest.raises(DataError, match=f"in.jsonl.*{flag}"):
         crfc.read(saved(record))
