@@ -29,6 +29,7 @@ from crfc.schemes import END, Tagset
 from crfc.spans import Entity
 
 EMPTY = hash("")  # sequences with no text are not copies of each other
+SEARCHED_AT_ONCE = 1 << 16
 
 
 class Audit:
@@ -85,10 +86,17 @@ class Audit:
         return counts
 
     def shared_with(self, earlier: Audit) -> tuple[Offsets, Offsets]:
-        """The sequences that are also in an earlier file, and where each first is in that."""
-        known, firsts = np.unique(earlier.hashes, return_index=True)
-        shared = np.flatnonzero(np.isin(self.hashes, known) & (self.hashes != EMPTY))
-        return shared, firsts[np.searchsorted(known, self.hashes[shared])]
+        """The sequences that copy one of an earlier file, or of this, and the first such one."""
+        order = np.argsort(earlier.hashes, kind="stable")
+        known, found = earlier.hashes[order], [np.zeros((2, 0), np.int64)]
+        for start in range(0, len(self.hashes) if len(known) else 0, SEARCHED_AT_ONCE):
+            hashes = self.hashes[start : start + SEARCHED_AT_ONCE]
+            at = np.minimum(np.searchsorted(known, hashes), len(known) - 1)
+            pairs = np.stack([start + np.arange(len(hashes)), order[at]])
+            is_copy = (known[at] == hashes) & (hashes != EMPTY)
+            found.append(pairs[:, is_copy & (earlier is not self or pairs[0] != pairs[1])])
+        copies, origins = np.hstack(found)
+        return copies, origins
 
     def warn_of_copies(self, kind: str, copies: Offsets, origins: Offsets, other: Audit) -> None:
         def describe(k: int) -> tuple[str, str]:
@@ -105,10 +113,9 @@ class Audit:
             self.diagnostics.warning_counts[kind] += count - listed
 
     def _check_repeats(self) -> int:
-        shared, firsts = self.shared_with(self)
-        is_copy = shared != firsts
-        self.warn_of_copies("repeated", shared[is_copy], firsts[is_copy], self)
-        return int(is_copy.sum())
+        copies, origins = self.shared_with(self)
+        self.warn_of_copies("repeated", copies, origins, self)
+        return len(copies)
 
     def _entities_of(self, block: Corpus) -> SpanLabels | None:
         if has_entities(block):

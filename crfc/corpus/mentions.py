@@ -7,7 +7,7 @@ from crfc._arrays import Offsets
 from crfc.corpus.diagnostics import MOST_LISTED, Diagnostics, shown
 from crfc.corpus.labels import SpanLabels
 from crfc.corpus.places import Places
-from crfc.corpus.sequence_texts import SequenceTexts
+from crfc.corpus.sequence_texts import SequenceTexts, is_among
 
 
 class Mentions:
@@ -39,7 +39,7 @@ class Mentions:
         hashes = np.fromiter(map(hash, strings), np.int64)
         keys, firsts, counts = np.unique(3 * hashes + labels, return_index=True, return_counts=True)
         at = np.searchsorted(self._keys, keys)
-        is_new = at == np.searchsorted(self._keys, keys, "right")
+        is_new = ~is_among(keys, self._keys)
         self._counts[at[~is_new]] += counts[~is_new]
         self._keys = np.insert(self._keys, at[is_new], keys[is_new])
         self._counts = np.insert(self._counts, at[is_new], counts[is_new])
@@ -49,11 +49,17 @@ class Mentions:
 
     def report(self, places: Places, diagnostics: Diagnostics) -> None:
         """Warn of each such string, where it first has its rarest types."""
-        hashes, labels, sequences = np.hstack(self._firsts)
+        every = np.concatenate([part[0] for part in self._firsts])
+        every.sort()
+        repeated = every[1:][every[1:] == every[:-1]]
+        # Only those strings' pairs are looked at further, as there may be millions of others.
+        chosen = [is_among(part[0], repeated) for part in self._firsts]
+        numbers = np.flatnonzero(np.concatenate(chosen))
+        parts = zip(self._firsts, chosen, strict=True)
+        hashes, labels, sequences = np.hstack([part[:, kept] for part, kept in parts])
         order = np.argsort(hashes, kind="stable")
         bounds = np.flatnonzero(np.append(np.diff(hashes[order], prepend=-1), 1))
-        several = np.flatnonzero(np.diff(bounds) > 1)
-        listed = several[np.argsort(order[bounds[several]])[:MOST_LISTED]]
+        listed = np.argsort(order[bounds[:-1]])[:MOST_LISTED]
         for start, end in zip(bounds[listed], bounds[listed + 1], strict=True):
             pairs = order[start:end]
             counts = self._counts[np.searchsorted(self._keys, 3 * hashes[pairs] + labels[pairs])]
@@ -61,9 +67,8 @@ class Mentions:
             names = [shown(self._labels[label]) for label in labels[pairs[ranks]].tolist()]
             uses = ", ".join(f"{x} ({n:,})" for x, n in zip(names, counts[ranks], strict=True))
             rarest = pairs[ranks[-1]]
-            message = (
-                f"{shown(self._strings.string(rarest))} is {names[-1]} here; in all it is {uses}"
-            )
+            text = shown(self._strings.string(numbers[rarest]))
+            message = f"{text} is {names[-1]} here; in all it is {uses}"
             diagnostics.warn("inconsistent", places[sequences[rarest]], message)
-        if len(several) > len(listed):
-            diagnostics.warning_counts["inconsistent"] += len(several) - len(listed)
+        if unlisted := len(bounds) - 1 - len(listed):
+            diagnostics.warning_counts["inconsistent"] += unlisted

@@ -7,7 +7,7 @@ import numpy as np
 
 from _crfc.entities.records import join_tokens
 from _crfc.text.cells import Cells, pack_strings
-from crfc._arrays import Offsets, offsets_of
+from crfc._arrays import Flags, Offsets, offsets_of
 from crfc.corpus.inputs import are_texts, is_matrix, length_of
 
 
@@ -67,6 +67,12 @@ def offsets_in(sequences: list[Any] | Cells) -> Offsets:
 
 def hashes_of(texts: Iterable[str]) -> Offsets:
     return np.fromiter(map(hash, map("".join, map(str.split, texts))), np.int64)
+
+
+def is_among(hashes: Offsets, known: Offsets) -> Flags:
+    """`known` is sorted. np.isin would sort it again for each block."""
+    result: Flags = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
+    return result
 
 
 def words_of(sequence: Any) -> str | list[str]:

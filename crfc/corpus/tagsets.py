@@ -111,7 +111,9 @@ def with_plain_scheme(labelling: Labelling) -> Labelling:
     """With the plain scheme that the labels show, so that each part of them is read in it too."""
     names = labelling.names
     if labelling.plain_scheme or best_matches(names).count(None) <= ("O" in names):
-        return labelling  # the usual case needs no counting
+        return labelling  # the usual cases need no counting
+    if outside_label(names) is None and not any(name.startswith(OPENING) for name in names):
+        return labelling
     return labelling._replace(plain_scheme=LabelUse.of(labelling).plain_scheme())
 
 

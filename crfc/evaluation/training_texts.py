@@ -5,10 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from crfc._arrays import Flags, Offsets, distinct
+from crfc._arrays import Offsets, distinct
 from crfc.corpus.corpus import Corpus, given_labels, inputs_of, labellings_of
 from crfc.corpus.entities import has_entities
-from crfc.corpus.sequence_texts import SequenceTexts
+from crfc.corpus.sequence_texts import SequenceTexts, is_among
 from crfc.corpus.tagsets import tagset_of, with_plain_scheme
 from crfc.corpus.token_spans import span_labels_of
 from crfc.evaluation.comparison import Comparison, entities_in, tokens_in
@@ -48,9 +48,3 @@ def labelled_spans(corpus: Corpus, marks_entities: bool) -> tuple[Offsets, Offse
     marks_entities = marks_entities or any(map(tagset_of, columns))
     found, _ = entities_in(columns) if marks_entities else tokens_in(columns)
     return located(found, columns[0].offsets, None)[:3]
-
-
-def is_among(hashes: Offsets, known: Offsets) -> Flags:
-    """np.isin would sort `known` again for each block."""
-    result: Flags = np.searchsorted(known, hashes, "right") > np.searchsorted(known, hashes)
-    return result

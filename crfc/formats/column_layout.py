@@ -122,7 +122,7 @@ class Layout:
     def sequence_offsets(self, cells: Cells) -> Offsets:
         """A sequence also starts where its number changes, or the tokens' numbers start again."""
         offsets = np.frombuffer(cells.offsets, np.int64)
-        if self.sequence_column is None or not cells.tokens:
+        if self.sequence_column is None or cells.tokens < 2:
             return offsets
         values = Labelling.of_column(cells, self.sequence_column)
         starts = np.diff(values.ids) != 0
