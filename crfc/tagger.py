@@ -10,6 +10,7 @@ from typing import Any, Self, SupportsIndex
 from _crfc.entities.objects import name_ranked
 from crfc import importers
 from crfc._arrays import Floats
+from crfc._atomic import replacing
 from crfc.batch.bad_rows import MAX_LENGTH
 from crfc.batch.streams import in_parts
 from crfc.batch.unknown import unknown_rate
@@ -25,7 +26,6 @@ from crfc.model import adjusting
 from crfc.model.model import Model
 from crfc.spans import Entity
 from crfc.storage import writing
-from crfc.storage.atomic import replacing
 from crfc.storage.sources import ModelSource
 lazy from crfc.batch.arrow import tag_column
 lazy from crfc.compaction import Compaction, compact

@@ -142,6 +142,14 @@ def test_rows_keep_their_places(run):
     ]
 
 
+def test_the_text_is_not_changed_or_guessed_in_silence(run):
+    line = "We stopped <drug>zorvex</drug> today."
+    assert records(run("tag notes in.txt", in_txt=f"{line}\n" * 3)[1])[0]["text"] == line
+    content = '{"id": 1, "ward": "A"}\n{"id": 2, "ward": "B", "text": "a"}\n'
+    assert 'line 1: the record needs "text"' in run("tag notes in.jsonl", in_jsonl=content)[2]
+    assert 'text read from "ward"' in run("tag notes in.csv", in_csv="id,ward\n1,A\n2,B\n")[2]
+
+
 def test_control_characters_are_escaped_in_reports_and_kept_in_data(run):
     label = "drug\x1b[2J\x9b\u202e"
     record = json.dumps({"text": "a", "entities": [[0, 1, label]]})

@@ -171,6 +171,12 @@ def test_blocks_agree_on_columns_and_schemes(monkeypatch):
     assert pq.read_table("out.parquet")["n"].to_pylist() == ["1", "two"]
 
 
+def test_json_may_wrap_its_records():
+    lines = ",\n".join(map(json.dumps, RECORDS))
+    for content in (f'{{"data": [\n{lines}]}}', f'{{"version": 1,\n"data": [{lines}]}}'):
+        check(crfc.read(write("in.json", content)))
+
+
 def test_frames_and_several_sources():
     pd, pl, pa = map(pytest.importorskip, ("pandas", "polars", "pyarrow"))
     keys = ("start", "end", "label")

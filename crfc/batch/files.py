@@ -88,6 +88,8 @@ class FileTagger:
 
     def inputs(self, paths: Sequence[str], wanted: list[Format]) -> Iterator[tuple[Source, Format]]:
         for source, known in detected(paths, self.reading, self.diagnostics, is_live=True):
+            if known == FORMATS["markup"] and not self.reading.format:
+                known = FORMATS["text"]  # offsets must count the marks, which may be just HTML
             format = known or guess_format(source, self.inference, self.reading, wanted, self.note)
             if len(paths) == 1:
                 check_options(source, format, self.reading)

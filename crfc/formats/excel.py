@@ -26,7 +26,7 @@ MOST_ROWS, MOST_COLUMNS, LONGEST_CELL = 1_048_576, 16_384, 32_767
 EXACT = 10**15  # Excel keeps 15 digits of a number
 BLOCK_ROWS = 256
 UNWRITABLE = re.compile(r"[\ud800-\udfff]")
-USE_OTHER = "write .csv, .jsonl or .parquet"
+USE_OTHER = "write .jsonl, which holds anything, or .csv or .parquet"
 
 type Table = tuple[list[str], list[list[Any]]]  # the header and the columns
 

@@ -23,7 +23,9 @@ from crfc.formats.streams import LINE_END, OVERLONG, in_small_pieces, whole_rows
 lazy from crfc.formats import arrow_tables
 
 # An array of records, or an object on many lines.
-SPREAD = re.compile(r'\s*(?:\[\s*[{\[\]]|\[[ \t]*\n|\{[ \t]*\n\s*"|\{.*[\[,][ \t]*\n\s*(?!\{)\S)')
+SPREAD = re.compile(
+    r'\s*(?:\[\s*[{\[\]]|\[[ \t]*\n|\{[ \t]*\n\s*"|\{.*(?:[\[{]|,(?=\s*"))[ \t]*\n)'
+)
 BETWEEN_RECORDS = re.compile(r"[\s,]*")
 BETWEEN_MEMBERS = re.compile(r"[\s,:]*")
 LINE_BREAK = re.compile(r"[\r\n]\s*")  # which JSON allows in no string

@@ -17,7 +17,7 @@ type LabelColumn = int | str | Sequence[int | str] | None
 type BadSpans = Literal["error", "skip", "snap"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ReadOptions:
     """`crfc.read` describes them."""
 
@@ -78,7 +78,7 @@ def strings(name: str, value: Any) -> tuple[str, ...] | None:
     return tuple(map(str, values))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class WriteOptions:
     """`Corpus.write` describes them."""
 

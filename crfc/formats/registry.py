@@ -63,6 +63,7 @@ class Format(NamedTuple):
     extensions: tuple[str, ...] = ()
     takes: tuple[str, ...] = ()  # which apply, of FIELDS and "labels"
     kind: Literal["text", "binary", "folder", "object"] = "text"
+    clues: str = ""  # its content has one of these characters, or the module need not be loaded
 
 
 SNIFF, WRITE, FILL_IN = Can
@@ -72,12 +73,12 @@ COLUMN_FILES = (".conll", ".tsv", ".bio", ".iob", ".bmes", ".iob2")
 TABLE = (
     Format("jsonl", lambda: json_files, SNIFF | WRITE, (".jsonl", ".ndjson"), FIELDS),
     Format("json", lambda: json_files, WRITE, (".json",), FIELDS),
-    Format("conllu", lambda: conllu, SNIFF | FILL_IN, (".conllu",), ("label_column",)),
-    Format("pubtator", lambda: pubtator, SNIFF, (".pubtator",)),
-    Format("chip", lambda: chip, SNIFF),
+    Format("conllu", lambda: conllu, SNIFF | FILL_IN, (".conllu",), ("label_column",), clues="\t"),
+    Format("pubtator", lambda: pubtator, SNIFF, (".pubtator",), clues="|"),
+    Format("chip", lambda: chip, SNIFF, clues="|"),
     Format("markup", lambda: markup, SNIFF),
-    Format("parallel", lambda: parallel, SNIFF, COLUMN_FILES, ("labels",)),
-    Format("tagged", lambda: tagged, SNIFF, COLUMN_FILES),
+    Format("parallel", lambda: parallel, SNIFF, COLUMN_FILES, ("labels",), clues="\t|"),
+    Format("tagged", lambda: tagged, SNIFF, COLUMN_FILES, clues="/|_"),
     Format("tsv", lambda: csv_files, WRITE, (".tsv", ".tab"), FIELDS),
     Format("csv", lambda: csv_files, SNIFF | WRITE, (".csv",), FIELDS),
     Format("excel", lambda: excel, WRITE, (".xlsx", ".xlsm", ".xls", ".ods"), FIELDS, "binary"),
@@ -128,7 +129,12 @@ def detect(source: Source, options: ReadOptions) -> Format | None:
         return named
     if not source.is_folder and (candidates := by_extension(source.path)):
         *doubtful, last = candidates
-        return next((each for each in doubtful if each.load().sniff(source, options)), last)
+        return next((each for each in doubtful if sniffs(each, source, options)), last)
     kind = "folder" if source.is_folder else "text"
     candidates = [format for format in TABLE if SNIFF in format.can and format.kind == kind]
-    return next((each for each in candidates if each.load().sniff(source, options)), None)
+    return next((each for each in candidates if sniffs(each, source, options)), None)
+
+
+def sniffs(format: Format, source: Source, options: ReadOptions) -> bool:
+    is_possible = not format.clues or any(clue in source.sample for clue in format.clues)
+    return is_possible and bool(format.load().sniff(source, options))

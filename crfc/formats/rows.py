@@ -14,12 +14,13 @@ from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.places import Places
 from crfc.errors import DataError
 from crfc.formats import json_values
-from crfc.formats.annotations.values import Malformed
+from crfc.formats.annotations.values import Malformed, listing
 from crfc.formats.blocks import Block, CorpusBlock, halving
 from crfc.formats.options import ReadOptions
 lazy from crfc.formats.annotations.records import RecordInputs, read_records
 
 TOKEN_FIELDS = frozenset(("tokens", "words"))
+OTHER_INPUTS = TOKEN_FIELDS | {"text", "data"}  # a file may mix records with these
 
 
 class Rows(NamedTuple):
@@ -80,6 +81,8 @@ def blocks(
     sample = [value for value in first.values if not isinstance(value, Exception)]
     inputs = Inputs(sample, source, options, table)
     if inputs.is_plain or inputs.layout.is_row_per_sequence:
+        if (name := inputs.text_field) not in (None, "text") and not options.column:
+            diagnostics.decisions.append(f'text read from "{name}"')
         for rows in chain([first], rest):
             yield (kind or RecordBlock)(without_blank(rows) if table else rows, inputs)
     else:
@@ -162,6 +165,11 @@ class RecordBlock(Block):
                 raise type(value)(*value.args)  # a copy, whose traceback the block will not hold
             if not isinstance(value, dict):
                 raise Malformed(f'expected an object such as {{"text": "..."}}, not {shown(value)}')
+            name = self.inputs.text_field
+            if name and name not in value and OTHER_INPUTS.isdisjoint(value):
+                raise Malformed(
+                    f'the record needs "{name}" like the others, but has {listing(value)}'
+                )
             return self.inputs.layout.of(value)
         except Malformed as error:
             raise DataError(f"{self.rows.place(index)}: {error}") from None

@@ -14,11 +14,11 @@ from _crfc.entities.objects import name_marginals, name_paths
 from _crfc.scores.decoding import Batch
 from crfc import tagger
 from crfc._arrays import Floats
+from crfc._atomic import replacing
 from crfc.errors import DataError, ModelError
 from crfc.inference.engine import Inference
 from crfc.pycrfsuite.dump import ParsedDump
 from crfc.pycrfsuite.items import BadItems, Items, as_label, as_labels
-from crfc.storage.atomic import replacing
 
 Path = str | bytes | os.PathLike[str]
 

@@ -11,6 +11,7 @@ import numpy as np
 from _crfc import InputError
 from _crfc.features.flatten import Flattened
 from _crfc.table import Vocabulary
+from crfc._atomic import check_writable
 from crfc._parallel import Threads
 from crfc.errors import DataError, located
 from crfc.pycrfsuite import parameters
@@ -19,7 +20,6 @@ from crfc.pycrfsuite.items import BadItems, Items, as_labels
 from crfc.pycrfsuite.log import Iteration, TrainLogParser, describe
 from crfc.pycrfsuite.parameters import BadParameter, Parameters
 from crfc.pycrfsuite.tagging import Path
-from crfc.storage.atomic import check_writable
 from crfc.tagger import Tagger
 from crfc.training.data.recipe import TemplateChoice
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import crfc
 from crfc import Corpus, DataError, Error, importers
+from crfc._atomic import replacing
 from crfc._options import checked
 from crfc.cli import output
 from crfc.cli.crfpp import BOM, BYTES, POSITIVE, own_advice, parse
@@ -19,7 +20,6 @@ from crfc.formats.tables import without_column
 from crfc.importers.crfpp import Contents
 from crfc.importers.to_crfpp import binary_file, contents_of, text_file
 from crfc.model.model import Model
-from crfc.storage.atomic import replacing
 from crfc.tagger import model_of
 from crfc.training.progress import Step
 
