@@ -71,8 +71,9 @@ OPENED = "I-<drug> <drug> I-<sign> <sign> <sign> / I-<sign> I-<drug> <drug> / "
 SLIPS = {
     TYPED: "0 o \uff2f O. OO BSign b-Sign B- B I Sign sign B-Sign, B-Sign. B-sign B-SIGN B--Sign "
     'B-Sign" B-Sign\u200b N-Sign O-Sign BB-Sign Sign-B B:Sign \uff22-Sign the',
-    BARE: "0 o b i B- B. the",
-    PLAIN: "0 o B-Drug I-Sign drug Sign,",
+    BARE: "0 o b i B- B. the _",
+    "B M E S B E / S B M E B E / ": "0 X s",
+    PLAIN: "0 o B-Drug I-Sign drug Sign, _",
     OPENED: "<Drug> I-<drug>, B-<drug>",
 }
 
@@ -100,6 +101,8 @@ def test_a_misspelt_type_is_refused_where_that_is_sure_and_else_noted():
         "X [CLS] [SEP] <pad> _",
         "? B-Drug|O",
         "B-PRP B-PRP$ B-ARG0 B-ARG1 B-Ng B-ng B-. B-,",
+        "B-1.10 B-110 B-11.0",
+        "I-ADVP I-ADJP",
         "B_Drug I_Drug",
         "B-O I-O",
         "OTHER",

@@ -23,6 +23,7 @@ from crfc.schemes import (
     PADDING,
     ROLES,
     WORD_PIECE,
+    Tagset,
     best_matches,
     outside_label,
 )
@@ -31,8 +32,9 @@ from crfc.schemes import (
 type TokenPlace = Callable[[int, int], str]
 type Causes = dict[str, str]  # what is wrong with each stray label
 
-# Punctuation, spaces and invisible characters. $, +, * and # tell real tags apart, as in PRP$.
-JUNK = re.compile(r"[^\w$+*#]|_")
+# Punctuation, spaces and invisible characters. $, +, * and # tell real tags apart, as in PRP$,
+# and so does a mark between digits.
+JUNK = re.compile(r"(?<!\d)(?:[^\w$+*#]|_)|(?:[^\w$+*#]|_)(?!\d)")
 LIKE_O = {"o", "0", "oo", "\u03bf", "\u043e", "\u3007"}  # also in Greek, Cyrillic and Chinese
 DELIBERATE = (WORD_PIECE, "-", "_", "-X-", "-DOCSTART-")  # outside, though they are rare
 RARE = 0.005  # of the tokens
@@ -166,8 +168,10 @@ def plain_types(labels: list[str], scheme: str) -> tuple[dict[str, str], Causes]
     types = {label: name for label, name in types.items() if name != outside}
     names = sorted(set(types.values()))
     doubled = {match.string for match in best_matches(names) if match and is_prefixed(match, names)}
-    cause = "has a prefix, unlike the other labels of its type"
-    return types, {label: cause for label, name in types.items() if name in doubled}
+    causes = {
+        x: "has a prefix, unlike the others of its type" for x in types if types[x] in doubled
+    }
+    return types, causes | {x: "names no type" for x in types if not x.strip(" -_")}
 
 
 def is_prefixed(match: re.Match[str], plain_labels: list[str]) -> bool:
@@ -197,8 +201,10 @@ def prefixed_types(use: LabelUse, labels: list[str]) -> tuple[dict[str, str], Ca
         odd = [x for x in odd if x.lower() not in OUTSIDE_WORDS]
         if use.tokens(lambda label: types.get(label) == "") < least:
             odd += [label for label, name in types.items() if not name]
+    if not odd and not Tagset.parse(labels):  # labels that are harmless elsewhere are not here
+        odd = [label for label in labels if label not in matches and label not in ("O", "o")]
     example = max(matches, key=lambda label: (bool(types[label]), use.counts[label]))
-    cause = f"is not spelt like the others, such as {shown(example)}, so it would mark no entity"
+    cause = f"is not spelt like the others, such as {shown(example)}, so entities would be lost"
     return types, dict.fromkeys(odd, cause)
 
 
@@ -231,9 +237,11 @@ def misspelt_types(use: LabelUse, types: dict[str, str]) -> tuple[Causes, Causes
     for label, name in types.items():
         counts[name] += use.counts[label]
     # An entity that changes its type halfway shows that the two types are one.
-    continuing = {x.string for x in best_matches([*types]) if x and x["role"] in "IMELimel"}
+    roles = {x.string: ROLES[x["role"].upper()] for x in best_matches([*types]) if x}
     mixed = {
-        frozenset((types[a], types[b])) for a, b in use.pairs if a in types and b in continuing
+        frozenset((types[a], types[b]))
+        for a, b in use.pairs
+        if roles.get(a) == BEGIN and roles.get(b) in (INSIDE, END)
     }
     sure: Causes = {}
     doubtful: Causes = {}
