@@ -171,6 +171,13 @@ def test_blocks_agree_on_columns_and_schemes(monkeypatch):
     assert pq.read_table("out.parquet")["n"].to_pylist() == ["1", "two"]
 
 
+def test_some_sequences_may_lack_predictions():
+    tagged = crfc.Corpus(["ab"], [[]], predicted=[[crfc.Entity(0, 1, "x", "a", 0.5)]])
+    (tagged + crfc.Corpus(["c"], [[]])).write("out.jsonl")
+    first, second = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    assert (first["predicted"][0]["probability"], second["predicted"]) == (0.5, None)
+
+
 def test_json_may_wrap_its_records():
     lines = ",\n".join(map(json.dumps, RECORDS))
     for content in (f'{{"data": [\n{lines}]}}', f'{{"version": 1,\n"data": [{lines}]}}'):

@@ -183,7 +183,7 @@ class Corpus:
         if isinstance(index, slice):
             return take(self, np.arange(*index.indices(len(self))))
         if is_list(index):
-            return take(self, np.arange(len(self))[np.asarray(index) if len(index) else []])
+            return take(self, np.arange(len(self))[list(index)])
         return self.sequences[index], None if self.labels is None else self.labels[index]
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:

@@ -40,6 +40,7 @@ from crfc.formats.blocks import lengths_of, part_bounds
 from crfc.formats.sources import BLOCK_SIZE
 lazy from crfc.formats.annotations.own_form import with_document_field
 lazy from crfc.formats.annotations.records import records_of
+lazy from crfc.formats.frames import plain
 
 SPOOLED_IN_MEMORY = 1 << 23  # bytes
 
@@ -70,7 +71,17 @@ def packed(corpus: Corpus) -> Corpus:
         if isinstance(inputs, RawTexts):  # with a tag for each character
             members["sequences"] = tokenise(inputs.texts, "characters").cells
         tags.columns[0].check_lengths(np.frombuffer(members["sequences"].offsets, np.int64))
-    return replaced(corpus, **members)
+    return with_gaps_as_field(replaced(corpus, **members))
+
+
+def with_gaps_as_field(corpus: Corpus) -> Corpus:
+    """Predictions that only some of the sequences have are written as they stand."""
+    predictions = predictions_of(corpus)
+    rows = None if predictions is None else given_labels(predictions)
+    if isinstance(rows, list) and any(row is None for row in rows):
+        corpus = replaced(corpus, predicted=None)
+        corpus.fields = corpus.fields | {"predicted": list(map(plain, rows))}
+    return corpus
 
 
 def packed_labels(corpus: Corpus) -> LabelColumns | SpanLabels:

@@ -111,6 +111,8 @@ def detected(
 ) -> Iterator[tuple[Source, Format | None]]:
     """Each file or object with its format, if that is known. A folder of data files is opened."""
     items = list(data) if is_several(data) else [data]
+    if options.labels is not None and len(items) > 1:
+        raise Error("a file of labels goes with one file of words; read the others apart")
     for item in items:
         if isinstance(item, str | os.PathLike) and item != "-":
             os.stat(item)  # a missing file is to be found before any work

@@ -167,9 +167,8 @@ class RecordBlock(Block):
                 raise Malformed(f'expected an object such as {{"text": "..."}}, not {shown(value)}')
             name = self.inputs.text_field
             if name and name not in value and OTHER_INPUTS.isdisjoint(value):
-                raise Malformed(
-                    f'the record needs "{name}" like the others, but has {listing(value)}'
-                )
+                found = listing(value)
+                raise Malformed(f'the record needs "{name}" like the others, but has {found}')
             return self.inputs.layout.of(value)
         except Malformed as error:
             raise DataError(f"{self.rows.place(index)}: {error}") from None
