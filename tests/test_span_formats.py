@@ -43,8 +43,9 @@ def found(corpus):
         lambda text: "\ufeff\n" + text.replace("\n", "\r\n\r\n"),
         lambda text: text.replace("\n\n", "\n"),
         lambda text: text.replace("\t", " "),
+        lambda text: text.replace("\n", "  \n"),
     ],
-    ids=["clean", "spread", "packed", "spaces"],
+    ids=["clean", "spread", "packed", "spaces", "padded"],
 )
 def test_pubtator(change):
     corpus = crfc.read(

@@ -59,7 +59,7 @@ def records(source: Source, diagnostics: Diagnostics) -> Iterator[Placed]:
     for number, line in enumerate(source.lines(), 1):
         if line.strip():
             place, style = f"{source.name}, line {number}", style or style_of(line)
-            record, fault = unmarked(line, style or STYLES[0])
+            record, fault = unmarked(line.rstrip(" \t"), style or STYLES[0])
             if fault:
                 diagnostics.bad_span("malformed", place, f"in the markup, {fault}")
             yield place, record

@@ -25,35 +25,59 @@ def read(source: Source, options: ReadOptions, diagnostics: Diagnostics) -> Iter
     return read_own_records(documents(source, diagnostics), source.name, options, diagnostics)
 
 
+class Document:
+    def __init__(self, place: str, id: str, title: str) -> None:
+        self.place, self.id = place, id
+        self.passages = [title]
+        self.spans: list[Span] = []
+
+    def record(self) -> Placed:
+        """The offsets run over the title, a space and the abstract.
+
+        Blanks at the end of the title count, unless the mentions show that an editor left them.
+        """
+        texts = (" ".join(parts) for parts in (self.passages, map(str.rstrip, self.passages)))
+        text = max(texts, key=lambda own: sum(own[s.start : s.end] == s.quote for s in self.spans))
+        # The NCBI disease corpus quotes a quotation mark as a space.
+        spans = [
+            span._replace(quote=own)
+            if span.quote == (own := text[span.start : span.end]).replace('"', " ") != own
+            else span
+            for span in self.spans
+        ]
+        end = max((span.end for span in spans), default=0)
+        text = text[:end] + text[end:].rstrip()
+        return self.place, {"id": self.id, "text": text, "entities": spans}
+
+
 def documents(source: Source, diagnostics: Diagnostics) -> Iterator[Placed]:
-    """The offsets run over the title, a space and the abstract."""
-    document: Placed | None = None
+    document: Document | None = None
     for number, line in enumerate(source.lines(), 1):
-        place, line = f"{source.name}, line {number}", line.removeprefix("\ufeff")
-        if not line.strip():
+        place = f"{source.name}, line {number}"
+        if not (line := line.removeprefix("\ufeff").lstrip()):
             continue
-        passage = PASSAGE.match(line.lstrip())
+        passage = PASSAGE.match(line)
         if passage and passage[2] == "t":
             if document:
-                yield document
-            document = place, {"id": passage[1], "text": passage[3], "entities": []}
-        elif not document or (passage[1] if passage else line.split()[0]) != document[1]["id"]:
+                yield document.record()
+            document = Document(place, passage[1], passage[3])
+        elif not document or (passage[1] if passage else line.split()[0]) != document.id:
             cause = f"{shown(line)} does not have the id of the title above it, as in ID|t|TITLE"
             diagnostics.error("malformed", place, cause)
         elif passage:
-            document[1]["text"] += f" {passage[3]}"
-        elif span := mention(line.lstrip(), document[1]["text"], place):
-            document[1]["entities"].append(span)
+            document.passages.append(passage[3])
+        elif span := mention(line, place):
+            document.spans.append(span)
         elif RELATION.match(line):
             diagnostics.tallies["relations ignored"] += 1
         else:
             cause = f"expected an id, a start, an end, the text and a type, not {shown(line)}"
             diagnostics.bad_span("malformed", place, cause)
     if document:
-        yield document
+        yield document.record()
 
 
-def mention(line: str, text: str, place: str) -> Span | None:
+def mention(line: str, place: str) -> Span | None:
     """A composite mention, such as "renal and hepatic failure", is one span."""
     if not (match := MENTION.fullmatch(line)):
         return None
@@ -62,6 +86,4 @@ def mention(line: str, text: str, place: str) -> Span | None:
         quote, label = rest.split("\t")[:2]
     else:  # an editor has turned the tabs into spaces
         quote, label = rest[: end - start], "".join(rest[end - start :].split()[:1])
-    if quote == text[start:end].replace('"', " "):  # as in the NCBI disease corpus
-        quote = text[start:end]
     return Span(start, end, label.strip(), quote or None, place=place) if label.strip() else None

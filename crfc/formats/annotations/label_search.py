@@ -278,8 +278,7 @@ def fit_of(span: Span, passage: Passage) -> float:
 
 def is_nested(value: Any) -> bool:
     """Unlike a list of topics, or a dict of a text's properties."""
-    items = value.values() if isinstance(value, dict) else value
-    return not isinstance(value, str) and all(isinstance(item, list | dict) for item in items)
+    return is_list_of(list(value.values()) if isinstance(value, dict) else value, list, dict)
 
 
 def quotes_passage(value: Any, passage: Passage) -> bool:

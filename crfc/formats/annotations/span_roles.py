@@ -55,7 +55,7 @@ def roles_of(examples: list[Example], in_text: bool, needs_label: bool) -> Roles
         quotes = likely_quotes(examples, start, end, [key for key in strings if key not in labels])
     if not labels:
         labels = likely_labels(first, [key for key in strings if key not in quotes[:1]])
-    if not labels and (start, end, len(first)) == (0, 1, 3):
+    if not labels and (start, end, *first) == (0, 1, 0, 1, 2):
         labels = [2]
     has_offsets = start is not None and (end, length) != (None, None)
     if not (quotes or has_offsets) or (needs_label and not labels):
@@ -93,7 +93,7 @@ def offset_keys(examples: list[Example], in_text: bool) -> tuple[Any, Any, Any]:
     if 0 in first:  # a list, where a token such as "12" may stand beside the offsets
         numbers = [key for key in numbers if not isinstance(first[key], str)] or numbers
         is_span = len(numbers) == 2 or len(numbers) == len(first) == 3
-        if len(first) == 3 and isinstance(first[2], str) and not isinstance(first[0], str):
+        if list(first) == [0, 1, 2] and isinstance(first[2], str) and not isinstance(first[0], str):
             return 0, 1, None
         return (numbers[0], numbers[1], None) if is_span else (None, None, None)
     numbers = [key for key in numbers if not mentions(key, f"id user {LABELS}")][:6]
