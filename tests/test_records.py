@@ -419,6 +419,28 @@ def test_an_empty_list_of_entities_is_never_in_doubt():
     assert len(crfc.read(saved(*values))) == 60
 
 
+def test_rows_of_tokens_as_people_type_them():
+    rows = [
+        ("1", " Take", " O"),
+        ("１", " zorvex", " B-Drug"),
+        ("1.0", "", "O"),
+        ("2", "Rest", "O"),
+    ]
+    corpus = crfc.read(table(("sentence", "word", "tag"), *rows))
+    assert corpus.sequences == [[("Take",), ("zorvex",), (" ",)], [("Rest",)]]
+    assert corpus.labels == [["O", "B-Drug", "O"], ["O"]]
+
+
+def test_rows_of_entities_whose_offsets_are_all_wrong_are_refused():
+    with pytest.raises(DataError, match="line 2: the span 50-60"):
+        crfc.read(table(("text", "start", "end", "label"), (TEXT, 50, 60, "Drug")))
+
+
+def test_a_row_of_totals_is_no_text():
+    rows = [("n", "text", "spans"), (1, TEXT, json.dumps(TRIPLES)), ("Total", "", "")]
+    assert found(table(*rows)) == [FOUND]
+
+
 def test_blank_cells():
     rows = [("text", "spans"), (TEXT, json.dumps(TRIPLES)), ("Rest", "")]
     assert found(table(*rows)) == [FOUND, []]

@@ -122,6 +122,8 @@ class BlockReader:
             names = self._choices.label_names
             return [tags_of(record, name, len(passage), layout, names) for name in layout.tags]
         spans = spans_of(record, passage, layout, self._parsers, self._report)
+        if spans is None and self._choices.table and is_blank(passage):  # such as a row of totals
+            raise LeftOut("empty", "the row has no text")
         if is_finished or passage == []:
             spans = spans or []
             check_not_address(passage, (span.quote for span in spans))

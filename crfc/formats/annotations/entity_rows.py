@@ -100,7 +100,7 @@ def entity_table(evidence: Evidence, choices: Choices) -> EntityTable | None:
         return mostly(evidence.having(name, text), lambda r: str(r[name]) in str(r[text]))
 
     others = [name for name in strings if name not in (text, *labels)]
-    quotes = list(filter(is_quote, others))
+    quotes = list(filter(is_quote, others)) or named(others * has_offsets * bool(labels), QUOTES)
     quotes = named(quotes, f"{QUOTES} {LOOSE_QUOTES}") or [
         name
         for name in quotes
@@ -119,7 +119,11 @@ def entity_table(evidence: Evidence, choices: Choices) -> EntityTable | None:
 
 
 def offsets_fit(evidence: Evidence, choices: Choices, text: str, start: str, end: str) -> bool:
-    """Unlike the times of a transcript. Refuses the entities alone, as `crfc tag` writes them."""
+    """Whether the offsets mark entities, and are not such as the times of a transcript.
+
+    Where labels are wanted they must, so that wrong ones are reported. The entities without their
+    texts, as `crfc tag` writes them, are refused.
+    """
     rows = [
         (len(str(row[text])), as_integer(row[start]) or 0, as_integer(row[end]) or 0)
         for row in evidence.having(text, start, end)
@@ -130,4 +134,4 @@ def offsets_fit(evidence: Evidence, choices: Choices, text: str, start: str, end
             f"{choices.source} lists entities, but not the texts that they are in; add a column "
             "with each entity's whole text"
         )
-    return mostly(rows, lambda row: row[2] <= row[0])
+    return choices.labelled or mostly(rows, lambda row: row[2] <= row[0])

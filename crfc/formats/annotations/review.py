@@ -79,12 +79,10 @@ class Review:
         if not layout.spans or choices.empty:
             return
         if self._is_prodigy or self._is_flat_export or layout.is_tasks:
-            has_others = diagnostics.tallies[label_studio.IGNORED] or "label" in names
-            if (
-                has_others
-                and "label" not in layout.spans
-                and empties.empties == empties.records > 0
-            ):
+            is_other_task = (
+                diagnostics.tallies[label_studio.IGNORED] or layout.spans[0] not in names
+            )
+            if is_other_task and empties.empties == empties.records > 0:
                 message = (
                     "it is annotated, but not with spans; if its texts really have no entities, "
                     "pass --empty keep (empty= in Python)"

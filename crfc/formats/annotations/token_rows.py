@@ -75,7 +75,8 @@ class Boundaries:
                     continue
                 for name, key in keys.items():
                     if (cell := row.get(name)) != key and not is_blank(cell):
-                        keys[name], is_new = cell, True
+                        is_new |= not is_same_number(cell, key)
+                        keys[name] = cell
                 if counter:
                     is_new |= last >= (last := as_integer(row.get(counter)) or 0)
                 if not is_new:
@@ -86,6 +87,10 @@ class Boundaries:
                 start, rows = place, [row | keys]
         if rows:
             yield start, rows
+
+
+def is_same_number(cell: Any, other: Any) -> bool:
+    return is_integer(cell) and as_integer(cell) == as_integer(other)
 
 
 def counts_up(cells: list[str]) -> bool:
@@ -102,7 +107,7 @@ def has_runs(cells: list[str], may_restart: bool = True) -> bool:
     if may_restart and len(runs) >= 0.7 * len(cells):
         return False
     is_numbered = may_restart and len(set(runs)) > 2 and counts_up(runs)
-    return bool(cells[0].strip()) and (len(set(runs)) == len(runs) or is_numbered)
+    return 0 < len(set(runs)) == len(runs) or is_numbered
 
 
 class TokenTable:
@@ -152,9 +157,9 @@ class TokenTable:
                 cells = list(map(as_integer, cells))
             elif name != self.tokens:
                 cells = list(map(str.strip, cells))
-            elif "" in cells:  # what is left of a space, once trimmed
+            else:  # A token may be a space, of which a spreadsheet leaves nothing.
                 diagnostics.tallies["empty tokens read as spaces"] += cells.count("")
-                cells = [cell or " " for cell in cells]
+                cells = [cell.strip(" ") or " " for cell in cells]
             record[self.names[name]] = cells
         return record
 
