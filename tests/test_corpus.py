@@ -44,7 +44,7 @@ def test_markers_give_documents(read):
     assert corpus[[1, 2]].document_offsets.tolist() == [0, 1, 2]
     assert (corpus + read("e O\n\nf O\n", "b.txt")).document_offsets.tolist() == [0, 2, 3, 4, 5]
     word = "1\tx\t_\tNOUN\t_\t_\t0\troot\t_\t_\n\n"
-    corpus = read(f"# newdoc id = one\n{word * 2}# sent_id = 3\n# newdoc\n{word}", "a.conllu")
+    corpus = read(f"# newdoc id = one\n{word * 2}# a remark\n# newdoc\n{word}", "a.conllu")
     assert [(each.id, len(each)) for each in corpus.documents()] == [("one", 2), (3, 1)]
     assert corpus.document_offsets.tolist() == [0, 2, 3]
 
