@@ -58,6 +58,11 @@ def test_pubtator(change):
     ]
 
 
+def test_spans_that_are_not_wanted_stay_as_a_plain_field():
+    crfc.read(saved(PUBTATOR.replace(" new  r", '"new" r')), label_column=None).write("out.jsonl")
+    assert found(crfc.read("out.jsonl")) == found(crfc.read("in.txt"))
+
+
 def test_pubtator_may_quote_quotation_marks_as_spaces():
     assert found(crfc.read(saved(PUBTATOR)))[0][1] == ('"new" rash', "Disease")
 

@@ -14,6 +14,7 @@ from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.entities import TokenRows
 from crfc.errors import DataError
 from crfc.formats.annotations import label_studio, nesting
+from crfc.formats.annotations.alignment import Span
 from crfc.formats.annotations.annotators import Annotators
 from crfc.formats.annotations.blocks import BlockReader
 from crfc.formats.annotations.choices import Choices
@@ -22,7 +23,7 @@ from crfc.formats.annotations.evidence import Evidence
 from crfc.formats.annotations.header import has_header
 from crfc.formats.annotations.label_search import layout_of
 from crfc.formats.annotations.layout import Layout
-from crfc.formats.annotations.own_form import records_of
+from crfc.formats.annotations.own_form import SPAN_KEYS, records_of
 from crfc.formats.annotations.record_parts import input_of
 from crfc.formats.annotations.review import Review
 from crfc.formats.annotations.token_rows import TokenTable, token_table
@@ -111,6 +112,8 @@ def read_own_records(
         block: list[Placed] = []
         size = 0
         for placed in records:
+            if options.label_column is None and (spans := placed[1].get("entities")):
+                placed[1]["entities"] = list(map(as_item, spans))  # they stay, as a mere field
             block.append(placed)
             if (size := size + len(placed[1]["text"]) + 100) >= SAMPLE_CHARACTERS // 16:
                 yield block
@@ -118,6 +121,10 @@ def read_own_records(
         yield block
 
     return read_records(blocks(), source, own, diagnostics)
+
+
+def as_item(span: Any) -> Any:
+    return dict(zip(SPAN_KEYS, span[:4], strict=False)) if isinstance(span, Span) else span
 
 
 def unwrapped(blocks: Iterable[Values], diagnostics: Diagnostics) -> Iterator[Values]:
