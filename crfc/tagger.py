@@ -157,8 +157,11 @@ class Tagger:
     def tag_batch(
         self, sequences: Iterable[Tokens] | Corpus, threads: int | None = 1, *, layer: int = 0
     ) -> list[list[str]]:
-        """`tag` for many sequences. `threads=None` uses every core."""
-        return list(in_parts(partial(self._inference.tag, layer), sequences, threads))
+        """`tag` for many sequences. `threads=None` uses every core.
+
+        A Corpus is tagged with its documents. In a list, each sequence stands alone.
+        """
+        return list(self.tag_stream(sequences, threads, max_length=None, layer=layer))
 
     def tag_stream[Substitute](
         self,
@@ -182,8 +185,8 @@ class Tagger:
         max_length
             A row with more characters of text, or more tokens, is a bad row.
         """
-        tag = partial(self._inference.tag, layer)
-        return in_parts(tag, sequences, threads, on_error, batch_size, max_length)
+        tag, reads = partial(self._inference.tag, layer), self._inference.reads_documents
+        return in_parts(tag, sequences, threads, on_error, batch_size, max_length, reads)
 
     def entities(self, sequence: Tokens, *, words: Iterable[str] | None = None) -> list[Entity]:
         """The entities that `tag` marks in any layer, each with its exact probability.
@@ -201,8 +204,8 @@ class Tagger:
     def entities_batch(
         self, sequences: Iterable[Tokens] | Corpus, threads: int | None = 1
     ) -> list[list[Entity]]:
-        """`entities` for many sequences. `threads=None` uses every core."""
-        return list(in_parts(self._inference.entities, sequences, threads))
+        """`entities` for many sequences, as `tag_batch` gives labels."""
+        return list(self.entities_stream(sequences, threads, max_length=None))
 
     def entities_stream[Substitute](
         self,
@@ -214,8 +217,8 @@ class Tagger:
         max_length: int | None = MAX_LENGTH,
     ) -> Iterator[list[Entity] | Substitute]:
         """`entities` for any number of sequences, as `tag_stream` gives labels."""
-        entities = self._inference.entities
-        return in_parts(entities, sequences, threads, on_error, batch_size, max_length)
+        entities, reads = self._inference.entities, self._inference.reads_documents
+        return in_parts(entities, sequences, threads, on_error, batch_size, max_length, reads)
 
     def tag_arrow(
         self,

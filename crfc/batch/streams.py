@@ -1,10 +1,13 @@
 """Any number of sequences, a part at a time: in order, in bounded memory, past bad rows."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain, pairwise
 from time import monotonic
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from crfc._arrays import Offsets, offsets_of
 from crfc._parallel import Threads
 from crfc.batch.bad_rows import (
     check_handler,
@@ -17,10 +20,12 @@ from crfc.batch.bad_rows import (
 from crfc.corpus.corpus import Corpus, Tokens
 from crfc.errors import DataError, placed
 from crfc.formats.streams import PART_SIZE, ROW_SIZE
+lazy from crfc.corpus.documents import context_offsets
 
 PATIENCE = 0.05  # seconds that a row may wait for others to fill its part
 
-type Function[Result] = Callable[[list[Tokens]], list[Result]]  # a result for each sequence
+# A result for each sequence. The second argument is where documents start among them, or None.
+type Function[Result] = Callable[[list[Tokens], Offsets | None], list[Result]]
 
 
 class Part(NamedTuple):
@@ -36,6 +41,7 @@ def in_parts[Result, Substitute](
     on_error: Callable[[DataError], Substitute] | None = None,
     batch_size: int | None = None,
     max_length: int | None = None,
+    reads_documents: bool = False,
 ) -> Iterator[Result | Substitute]:
     """The results of `function`, lazily. What `on_error` returns stands for a bad row's."""
     if isinstance(sequences, str):
@@ -49,18 +55,38 @@ def in_parts[Result, Substitute](
     pool = Threads(threads)
     rows = sequences.sequences if isinstance(sequences, Corpus) else sequences
     may_stall = not isinstance(rows, list | tuple)
-    parts = parts_of(iter(rows), may_stall, limit("batch_size", batch_size), longest)
+    most_rows, documents = limit("batch_size", batch_size), None
+    if reads_documents and isinstance(sequences, Corpus):
+        documents = context_offsets(sequences)
+        parts = parts_of_documents(sequences.sequences, documents)
+    else:
+        parts = parts_of(iter(rows), may_stall, most_rows, longest)
 
     def work(part: Part) -> list[list[Result] | DataError]:
-        def attempt(rows: range) -> list[Result]:
-            check_length(length_of(part.rows[rows[-1]]), longest)  # a long row ends its part
-            return function(part.rows[rows.start : rows.stop])
+        def attempt(rows: range, bad: Container[int] = ()) -> list[Result]:
+            chosen, offsets = part.rows[rows.start : rows.stop], None
+            if documents is not None:
+                chosen = without(chosen, bad) if bad else chosen
+                offsets = offsets_within(documents, part.first + rows.start, len(rows))
+            # Without documents, a long row ends its part.
+            for row in chosen[-1:] if documents is None else chosen:
+                check_length(length_of(row), longest)
+            return function(chosen, offsets)
 
+        every = range(len(part.rows))
+        found = list(outcomes(attempt, every, halved, keep_going or documents is not None))
+        if documents is not None and len(found) > 1:  # halving has parted the documents
+            bad = {rows.start for rows, outcome in found if isinstance(outcome, DataError)}
+            whole = attempt(every, bad)
+            found = [
+                (rows, outcome if rows.start in bad else whole[rows.start : rows.stop])
+                for rows, outcome in found
+            ]
         return [
             placed(outcome, f"sequence {part.first + rows.start}", part.first + rows.start)
             if isinstance(outcome, DataError)
             else outcome
-            for rows, outcome in outcomes(attempt, range(len(part.rows)), halved, keep_going)
+            for rows, outcome in found
         ]
 
     def results() -> Iterator[Result | Substitute]:
@@ -103,6 +129,24 @@ def parts_of(
             return
         yield Part(part, first, is_late)
         first += len(part)
+
+
+def parts_of_documents(rows: list[Tokens], documents: Offsets) -> Iterator[Part]:
+    sizes = offsets_of(np.fromiter(map(length_of, rows), np.int64) + ROW_SIZE)
+    firsts = documents[np.flatnonzero(np.diff(sizes[documents[:-1]] // PART_SIZE, prepend=-1))]
+    return (Part(rows[a:b], a, False) for a, b in pairwise([*firsts.tolist(), len(rows)]))
+
+
+def offsets_within(documents: Offsets, first: int, count: int) -> Offsets:
+    """Those of `count` rows from `first`."""
+    start, stop = np.searchsorted(documents, [first + 1, first + count])
+    return np.concatenate([[0], documents[start:stop] - first, [count]])
+
+
+def without(rows: list[Tokens], bad: Container[int]) -> list[Tokens]:
+    """With empty rows in place of the bad ones, which are then no context for the others."""
+    is_text = any(isinstance(row, str) for n, row in enumerate(rows) if n not in bad)
+    return [("" if is_text else []) if n in bad else row for n, row in enumerate(rows)]
 
 
 def until_late(parts: Iterator[Part]) -> Iterator[Part]:

@@ -4,17 +4,12 @@ from collections.abc import Iterable
 
 from crfc.batch.streams import in_parts
 from crfc.corpus.corpus import Corpus, Tokens
-from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
 
 
-def count_unknown(inference: Inference, encoded: Encoded) -> tuple[int, int]:
-    return inference.count_unknown(encoded)
-
-
 def unknown_rate(inference: Inference, sequences: Iterable[Tokens] | Corpus) -> float:
-    def count(part: list[Tokens]) -> list[tuple[int, int]]:
-        return [count_unknown(inference, inference.encode(part))]
+    def count(part: list[Tokens], _: object) -> list[tuple[int, int]]:
+        return [inference.count_unknown(inference.encode(part))]
 
     unknown = total = 0
     for lacking, found in in_parts(count, sequences, 1):

@@ -40,7 +40,7 @@ class Corpus:
         For each sequence: an id, a value under each field's name, and a model's labels.
     documents
         The index of each document's first sequence, or a dict from those to the documents' ids.
-        By default each sequence is a document.
+        A sequence before the first of them is a document alone.
     """
 
     def __init__(
@@ -113,9 +113,8 @@ class Corpus:
     @property
     def document_offsets(self) -> Offsets:
         """Document d is the sequences from offsets[d] up to offsets[d + 1]."""
-        if not self._documents:
-            return np.arange(len(self) + 1)
-        return np.array(sorted({0, *self._documents, len(self)}), np.int64)
+        marked = np.array(sorted({*self._documents, len(self)}), np.int64)
+        return np.append(np.arange(marked[0]), marked)
 
     def documents(self) -> Iterator[Document]:
         """Each document, as a Corpus with an `id`."""

@@ -9,6 +9,7 @@ from _crfc.entities.spans import SPAN
 from _crfc.text.cells import Cells
 from crfc._arrays import Offsets
 from crfc.corpus.corpus import Corpus, inputs_of, labellings_of
+from crfc.corpus.documents import context_offsets
 from crfc.corpus.entities import has_entities
 from crfc.corpus.labels import Labelling
 from crfc.corpus.sequence_texts import offsets_in
@@ -50,7 +51,7 @@ def predict(
 ) -> Predictions:
     """Run the model. Messages number the sequences from `first`."""
     model, inputs = inference.model, inputs_of(corpus)
-    encoded = inference.encode(inputs, first)
+    encoded = inference.encode(inputs, first, context_offsets(corpus))
     if isinstance(inputs, Cells):
         check_cells(inference, inputs, len(labellings_of(corpus)) if with_tags else 0)
     offsets, tokenised = np.frombuffer(encoded.batch.offsets, np.int64), encoded.tokenised

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from crfc.corpus.corpus import Corpus, given_documents, inputs_of, labellings_of, replaced, take
+from crfc.corpus.documents import context_offsets, whole_contexts
 from crfc.corpus.entities import has_entities
 from crfc.corpus.sequence_texts import SequenceTexts, offsets_in
 from crfc.errors import DataError
@@ -77,9 +78,10 @@ class TestSet:
 
 
 def blocks_of(corpus: Corpus) -> Iterator[tuple[int, Corpus]]:
-    """Runs of whole sequences, each with the number of its first."""
-    windows = offsets_in(inputs_of(corpus))[:-1] // BLOCK_TOKENS
-    cuts = np.flatnonzero(np.diff(windows)) + 1
+    """Runs of whole documents, each with the number of its first sequence."""
+    firsts = context_offsets(corpus)[:-1]
+    windows = offsets_in(inputs_of(corpus))[firsts] // BLOCK_TOKENS
+    cuts = firsts[np.flatnonzero(np.diff(windows)) + 1]
     for start, end in pairwise([0, *cuts.tolist(), len(corpus)]):
         yield start, take(corpus, np.arange(start, end)) if len(cuts) else corpus
 
@@ -94,7 +96,7 @@ def summarise(
     inference, parts, first = Inference(model), [], 0
     known = None if train is None else TrainingTexts.of(train, bool(inference.type_names))
     source, openings = "", [np.zeros(0, np.int64)]
-    for block in blocks:
+    for block in whole_contexts(blocks) if inference.reads_documents else blocks:
         source = block.source
         openings.append(first + np.fromiter(given_documents(block), np.int64))
         if len(block):

@@ -115,7 +115,8 @@ class Forcing:
             search = compiled(pattern).finditer
             for text, (first, last) in zip(strings, pairwise(offsets), strict=True):
                 if places_found := [match.span() for match in search(text) if match[0]]:
-                    left, right = np.hsplit(np.array(places_found).ravel("F"), 2)
+                    bounds = np.array(places_found)
+                    left, right = bounds[:, 0], bounds[:, 1]
                     spans = Spans(
                         first + np.searchsorted(ends[first:last], left, "right"),
                         first + np.searchsorted(starts[first:last], right),

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from _crfc.buffer import Buffer
 from _crfc.features import terms
 from _crfc.text.cells import Cells
 from crfc._arrays import Array, Flags, Offsets
@@ -14,6 +16,12 @@ from crfc.spans import Spans
 # A fold is a run of neighbouring sequences, because those tend to be about the same things.
 FOLDS = 20
 LARGEST_DOCUMENT = 0.25  # as a share of the tokens; a larger one is shared out among folds
+
+
+class SourceInput(NamedTuple):
+    cells: Cells  # chain by chain
+    seen: Cells  # the same, as the template sees them
+    documents: Buffer  # int64: the first token of each, and the end
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,10 @@ class Gold:
     type_names: tuple[str, ...]
     usable: Flags
     anchor: int  # how many first characters of a term a model may reveal
+
+    @property
+    def tokens(self) -> SourceInput:
+        return SourceInput(self.cells, self.seen, Buffer.of(self.documents))
 
     @cached_property
     def normalised(self) -> Cells:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _crfc.features.names import gather, keys_of
-from crfc._arrays import Array, Offsets
+from crfc._arrays import Array, Flags, Offsets
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ class Names:
     def take(self, chosen: Array) -> Self:
         starts = self._wide[chosen]
         return type(self)(*gather(self.text, starts, self._wide[chosen + 1] - starts))
+
+    def start_with(self, prefix: str) -> Flags:
+        result: Flags = np.diff(self._wide) >= len(encoded := prefix.encode())
+        for place, byte in enumerate(encoded):
+            result[result] = self.text[self._wide[:-1][result] + place] == byte
+        return result
 
     def keys(self) -> Array:
         # Not `_wide`, which would stay in memory beside a loaded model.

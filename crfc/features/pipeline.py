@@ -16,10 +16,11 @@ from _crfc.buffer import Buffer
 from _crfc.scores.decoding import Batch
 from _crfc.table import Table
 from _crfc.text.cells import Cells, pack_rows
+from crfc._arrays import Offsets
 from crfc.corpus.tokens import Tokenised
 from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import Features, NamedAttributes
-from crfc.features.gold import Gold
+from crfc.features.gold import Gold, SourceInput
 from crfc.features.sources import ATTRIBUTE_SOURCES, COLUMN_SOURCES
 from crfc.features.sources.base import AttributeSource, ColumnSource, FeatureSource
 from crfc.features.spec import ModelSpec
@@ -35,6 +36,15 @@ class TokenBatch(NamedTuple):
     seen: Sequences  # by the template: chain by chain, after the column sources
     tokenised: Tokenised | None = None  # if the sequences were raw text
     cuts: tuple[Buffer, Buffer] | None = None  # the `chains` and `gaps` of a Batch
+    documents: Offsets | None = None  # the first sequence of each, and the end; None: each alone
+
+    def for_sources(self) -> SourceInput:
+        inputs, seen, _, cuts, documents = self
+        assert isinstance(inputs, Cells) and isinstance(seen, Cells)
+        starts = inputs.offsets
+        if documents is not None:
+            starts = Buffer.of(np.frombuffer(starts, np.int64)[documents])
+        return tuple.__new__(SourceInput, (by_chain(inputs, cuts), seen, starts))
 
 
 @dataclass(frozen=True)
@@ -69,6 +79,10 @@ class FeaturePipeline:
         return self.tokeniser is not None and self.needed == 1
 
     @property
+    def reads_documents(self) -> bool:
+        return any(source.reads_documents for source in self.sources)
+
+    @property
     def anchor(self) -> int:
         """How many first characters of a term are stored apart: no more than the template sees."""
         if not (self.tokeniser and self.tokeniser.name == "characters"):
@@ -100,7 +114,7 @@ class FeaturePipeline:
             cells = source.transform(cells)
         return cells
 
-    def tokens_of(self, sequences: Sequences) -> TokenBatch:
+    def tokens_of(self, sequences: Sequences, documents: Offsets | None = None) -> TokenBatch:
         """Raises InputError for a sequence that does not fit."""
         tokeniser, tokenised, cuts = self.tokeniser, None, None
         if not self.needed:
@@ -114,7 +128,7 @@ class FeaturePipeline:
             if tokeniser and tokeniser.refuses_phrases:
                 tokeniser.check_tokens(cells)
         seen = self.transform_columns(by_chain(cells, cuts))
-        return tuple.__new__(TokenBatch, (cells, seen, tokenised, cuts))  # saves a frame
+        return tuple.__new__(TokenBatch, (cells, seen, tokenised, cuts, documents))  # saves a frame
 
     def _packed(self, sequences: Sequences) -> Cells:
         """With the columns that may be left out too, if the rows have them."""
@@ -129,15 +143,14 @@ class FeaturePipeline:
         adders = [source.transformer(state) for source in self.attribute_sources]
 
         def transform(tokens: TokenBatch) -> Batch:
-            inputs, seen, _, cuts = tokens
-            batch = look_up(seen, state, edge)
-            if not (adders or cuts):
+            batch = look_up(tokens.seen, state, edge)
+            if not (adders or tokens.cuts):
                 return batch
-            assert isinstance(inputs, Cells) and batch.state
-            cells, attributes = by_chain(inputs, cuts), batch.state
+            assert isinstance(tokens.inputs, Cells) and batch.state
+            given, attributes = tokens.for_sources(), batch.state
             for add in adders:
-                attributes = add(cells, attributes)
-            return Batch(inputs.offsets, attributes, batch.edge, *cuts or ())
+                attributes = add(given, attributes)
+            return Batch(tokens.inputs.offsets, attributes, batch.edge, *tokens.cuts or ())
 
         return transform
 

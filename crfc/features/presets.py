@@ -66,6 +66,7 @@ def preset(
         threshold=threshold,
         hides_numbers=True,
         mine=True,
+        documents=name.endswith("word-ner"),
         profiled=tuple(profiled),
     )
 

@@ -20,5 +20,6 @@ class ModelSpec:
     threshold: float | None = None  # for decoding by span probability; None: only if given spans
     hides_numbers: bool = False  # whether the template sees only the shape of a long number
     mine: bool = False  # whether the training entities become a dictionary
+    documents: bool = False  # whether words get context from their documents, if there are any
     profiled: tuple[str, ...] = ()  # the lines whose attributes share weights by their profiles
     dictionaries: frozendict[str, Terms] = frozendict()

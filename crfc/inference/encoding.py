@@ -8,7 +8,7 @@ from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.scores.decoding import Batch
 from _crfc.text.cells import Cells, pack_rows
-from crfc._arrays import Floats, Ids, ranges
+from crfc._arrays import Floats, Ids, Offsets, ranges
 from crfc.corpus.tokens import Tokenised
 from crfc.errors import located
 from crfc.features.pipeline import Sequences as Sequences
@@ -40,14 +40,20 @@ class Encoder:
         self.model, self.type_names, self._first_layer = model, type_names, first_layer
         self.joiner = "" if model.tokeniser == "characters" else " "
         self.needed, self.takes_text = model.pipeline.needed, model.pipeline.takes_text
+        self.reads_documents = model.pipeline.reads_documents
         self._tokens_of = model.pipeline.tokens_of
         self._transform = model.pipeline.transformer(model.state.table, model.edge.table)
 
-    def encode(self, sequences: Sequences, first: int | None = None) -> Encoded:
-        """Find the attributes. With `first`, messages number the sequences from it."""
+    def encode(
+        self, sequences: Sequences, first: int | None = None, documents: Offsets | None = None
+    ) -> Encoded:
+        """Find the attributes. With `first`, messages number the sequences from it.
+
+        `documents` has the first sequence of each, and the end. By default each is one alone.
+        """
         mask = forced = None
         try:
-            tokens = self._tokens_of(sequences)
+            tokens = self._tokens_of(sequences, documents)
             batch = self._transform(tokens)
         except InputError as error:
             raise located(error, first, self.model.features.expectation) from None

@@ -9,7 +9,7 @@ import numpy as np
 from _crfc import InputError
 from _crfc.buffer import Buffer
 from _crfc.entities.objects import name_paths, name_spans
-from crfc._arrays import Ids
+from crfc._arrays import Ids, Offsets
 from crfc.errors import DataError, Error, located
 from crfc.inference.chain import Chain
 from crfc.inference.encoding import Encoded, Encoder, Sequences
@@ -64,8 +64,11 @@ class Inference(Encoder):
         """Each token's label, as an int32 that numbers the layer's spellings."""
         return self._stack.paths(encoded, layer + 1)[-1]
 
-    def tag(self, layer: int, sequences: Sequence[Any]) -> list[list[str]]:
-        if self._is_viterbi and layer == 0 and sequences and type(sequences[0]) is list:
+    def tag(
+        self, layer: int, sequences: Sequence[Any], documents: Offsets | None = None
+    ) -> list[list[str]]:
+        is_plain = self._is_viterbi and layer == 0 and documents is None
+        if is_plain and sequences and type(sequences[0]) is list:
             # `encode` and `path` would do no more, in a fifth more of a short sequence's time.
             chain, model = self.layers[0], self.model
             try:
@@ -73,7 +76,7 @@ class Inference(Encoder):
             except InputError as error:
                 raise located(error, None, model.features.expectation) from None
             return name_paths(chain.decoder.viterbi(batch), batch, chain.spellings)
-        spellings, encoded = self.layer(layer).spellings, self.encode(sequences)
+        spellings, encoded = self.layer(layer).spellings, self.encode(sequences, None, documents)
         return name_paths(self.path(encoded, layer), encoded.batch, spellings)
 
     def paths(self, encoded: Encoded) -> list[Buffer]:
@@ -97,8 +100,10 @@ class Inference(Encoder):
             )
         return self._stack.spans(encoded)
 
-    def entities(self, sequences: Sequences) -> list[list[Entity]]:
-        encoded = self.encode(sequences)
+    def entities(
+        self, sequences: Sequences, documents: Offsets | None = None
+    ) -> list[list[Entity]]:
+        encoded = self.encode(sequences, None, documents)
         batch, tokenised, spans = encoded.batch, encoded.tokens.tokenised, self.spans(encoded)
         texts = sequences if tokenised else self.tokens(encoded)
         places, joiner = tokenised and tokenised.places, self.joiner.encode()

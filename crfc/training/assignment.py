@@ -21,6 +21,7 @@ from crfc.inference.engine import Inference
 from crfc.model.model import Model, Stacking
 from crfc.spans import Spans, renumbering
 from crfc.training.data.dataset import Dataset, Extraction
+from crfc.training.data.lone_sentences import with_lone_copies
 from crfc.training.data.nesting import FIRST_CHOICE, overlaps_of, peel
 from crfc.training.data.recipe import Recipe
 from crfc.training.loop import TrainingLoop
@@ -104,7 +105,8 @@ class LayerAssignment:
                 data = with_context(data, stacking.context, golds[:number])
                 if stacking.is_nested:  # profiles would add only size here
                     data = replace(where_entities_are(data, golds[number - 1]), answers=None)
-            yield extraction.finished(data)
+            data = extraction.finished(data)
+            yield with_lone_copies(data) if data.pipeline.reads_documents else data
 
 
 def holding(recipe: Recipe, spans: Spans) -> Recipe:

@@ -9,14 +9,17 @@ from _crfc.table import Table
 from _crfc.text.cells import Cells
 from crfc.features.columns import ColumnFeatures
 from crfc.features.extraction import NamedAttributes
-from crfc.features.gold import Gold
+from crfc.features.gold import Gold, SourceInput
 from crfc.features.spec import ModelSpec
 from crfc.features.stored import Stored, StoredArrays
+
+type Transformer = Callable[[SourceInput, Attributes], Attributes]
 
 
 class FeatureSource(ABC):
     kind: ClassVar[str]  # its name in the model file
     crfpp_obstacle: ClassVar[str | None]  # why CRF++ cannot express a model that has it
+    reads_documents: ClassVar[bool] = False  # whether a sequence's result depends on others
 
     @abstractmethod
     def store(self) -> Stored: ...
@@ -65,5 +68,5 @@ class AttributeSource(FeatureSource):
         """
 
     @abstractmethod
-    def transformer(self, known: Table) -> Callable[[Cells, Attributes], Attributes]:
+    def transformer(self, known: Table) -> Transformer:
         """A function that adds those of its attributes that a model knows."""

@@ -1,6 +1,6 @@
 """Matches of dictionaries: the user's lists, and the terms mined from the training entities."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,18 +8,18 @@ import numpy as np
 
 from _crfc.buffer import Buffer
 from _crfc.features import terms
-from _crfc.features.attributes import Attributes
 from _crfc.table import Table
-from _crfc.text.cells import Cells
 from crfc._arrays import Array, Flags
 from crfc.features.columns import ColumnFeatures
 from crfc.features.dictionary import LISTED, MINED, Dictionary
 from crfc.features.extraction import NamedAttributes, collect_names
 from crfc.features.gold import Gold
 from crfc.features.mining import mine
-from crfc.features.sources.base import AttributeSource, Fitted
+from crfc.features.sources.base import AttributeSource, Fitted, Transformer
 from crfc.features.spec import ModelSpec
 from crfc.features.stored import Stored, StoredArrays
+
+MATCH_PREFIX = "dict:"
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,12 @@ class TermMatches(AttributeSource):
         notes = match_notes(lists, matches) + leakage_warnings(lists, gold)
         return Fitted(cls(lists.merged(mined)), with_matches(state, lists, matches), notes)
 
-    def transformer(self, known: Table) -> Callable[[Cells, Attributes], Attributes]:
+    def transformer(self, known: Table) -> Transformer:
         find = self.dictionary.find
-        marker = terms.Marker(self.dictionary.classes, known.find(vocabulary(self.dictionary).keys))
-        return lambda cells, attributes: marker.mark(attributes, find(cells))
+        marker = terms.Marker(
+            self.dictionary.classes, known.find(vocabulary_of(self.dictionary.names).keys)
+        )
+        return lambda tokens, attributes: marker.mark(attributes, find(tokens.cells))
 
     def store(self) -> Stored:
         return self.dictionary.store()
@@ -85,13 +87,14 @@ def reconciled(old: Dictionary, mined: Dictionary) -> tuple[Flags, Flags]:
     return np.ones(len(keys), bool), ~np.isin(mined.term_keys(), keys[was_mined])
 
 
-def vocabulary(dictionary: Dictionary) -> NamedAttributes:
-    names = dictionary.names
-    return collect_names(f"dict:{name}:{suffix}" for name in names for suffix in terms.SUFFIXES)
+def vocabulary_of(list_names: Iterable[str]) -> NamedAttributes:
+    return collect_names(
+        f"{MATCH_PREFIX}{name}:{end}" for name in list_names for end in terms.SUFFIXES
+    )
 
 
 def with_matches(state: NamedAttributes, dictionary: Dictionary, matches: Array) -> NamedAttributes:
-    extended, new_ids = state.including(vocabulary(dictionary))
+    extended, new_ids = state.including(vocabulary_of(dictionary.names))
     marker = terms.Marker(dictionary.classes, new_ids)
     return extended._replace(attributes=marker.mark(state.attributes, Buffer.of(matches)))
 

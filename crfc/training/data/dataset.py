@@ -9,6 +9,7 @@ from _crfc import InputError
 from _crfc.text.cells import Cells
 from crfc._arrays import Floats, Offsets
 from crfc.corpus.corpus import Corpus
+from crfc.corpus.documents import context_offsets
 from crfc.corpus.labels import Labelling
 from crfc.errors import DataError, located
 from crfc.features.buckets import fold
@@ -139,7 +140,7 @@ class Extraction:
         return Gold(
             recipe.inputs,
             recipe.seen,
-            offsets[np.searchsorted(recipe.origins, self.corpus.document_offsets)],
+            offsets[np.searchsorted(recipe.origins, context_offsets(self.corpus))],
             *Spans.united((each.entities, each.type_names) for each in columns),
             (weights > 0).repeat(np.diff(offsets)),
             recipe.pipeline.anchor,

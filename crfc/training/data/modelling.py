@@ -120,5 +120,6 @@ def resolve(
         l2=spec.l2 * settings.traits.takes_l2 if settings.l2 is None else settings.l2,
         pairs=settings.pairs or spec.pairs,
         mine=takes_terms and (mine if settings.mine is None else settings.mine),
+        documents=spec.documents and not (init or settings.buckets),
         dictionaries=read_lists(dictionaries or {}),
     )

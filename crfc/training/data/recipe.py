@@ -7,7 +7,7 @@ import numpy as np
 
 from _crfc.text.cells import Cells
 from crfc._arrays import Offsets, offsets_of
-from crfc.corpus.corpus import Corpus, labellings_of, typed_inputs
+from crfc.corpus.corpus import Corpus, labellings_of, replaced, typed_inputs
 from crfc.corpus.entities import has_entities
 from crfc.corpus.inputs import FeatureDicts, RawTexts, TokenCells, Vectors, length_of
 from crfc.corpus.token_spans import Annotations
@@ -15,6 +15,7 @@ from crfc.corpus.tokens import Tokenised, choose_tokeniser, tokeniser_of
 from crfc.errors import DataError, Error
 from crfc.features.extraction import Features, ReadyFeatures
 from crfc.features.pipeline import FeaturePipeline, Sequences
+from crfc.features.presets import PRESETS
 from crfc.features.spec import SPAN_THRESHOLD, ModelSpec
 from crfc.features.template import Template
 from crfc.features.term_lists import TermLists
@@ -62,6 +63,8 @@ class Recipe:
     ) -> Recipe:
         """Raises InputError for a sequence that does not fit the others."""
         notes = list(corpus.notes)
+        if corpus.written is not None and counts_columns(template, init, corpus.written):
+            corpus = replaced(corpus, sequences=corpus.written)
         typed, tokenised, tokeniser = read_tokens(corpus, settings, init)
         inputs = typed.cells if isinstance(typed, TokenCells) else typed.sequences
         columns = read_targets(corpus, inputs, tokenised, settings, notes, init is None)
@@ -106,6 +109,13 @@ class Recipe:
             layers.append(cls(*shared, targets, constrain, threshold))
         check_targets([each.targets for each in layers], settings, corpus.source)
         return replace(layers[0], layer_lines=lines, later=tuple(layers[1:]))
+
+
+def counts_columns(template: TemplateChoice, init: Model | None, written: Cells) -> bool:
+    """Whether the template numbers a file's columns as written, with the tokens' numbers too."""
+    if template is None:
+        return init is not None and init.features.columns == written.columns
+    return not (isinstance(template, str) and template.lower() in PRESETS)
 
 
 def read_tokens(

@@ -10,7 +10,7 @@ class Attributes:
         sequence_offsets: NDArray[np.int64],
         offsets: NDArray[np.int64],
         ids: NDArray[np.int32],
-        values: NDArray[np.float32],
+        values: NDArray[np.float32] | None,
     ) -> Attributes: ...
     def arrays(self) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float32] | None]: ...
 

@@ -23,7 +23,8 @@ cdef class Attributes:
     def of(sequence_offsets, offsets, ids, values):
         """A copy of contiguous arrays of the right types."""
         cdef Attributes made = Attributes(Buffer.of(sequence_offsets), False)
-        made.offsets, made.ids, made.values = Buffer.of(offsets), Buffer.of(ids), Buffer.of(values)
+        made.offsets, made.ids = Buffer.of(offsets), Buffer.of(ids)
+        made.values = None if values is None else Buffer.of(values)
         return made
 
     cdef int end_token(self) except -1 nogil:

@@ -45,5 +45,6 @@ cdef class Scratch:
     cdef Buffer regex
 
 
+cdef Text affix(Text text, Py_ssize_t characters, bint from_end) noexcept nogil
 cdef int apply(Calls calls, Cells cells, const int64_t* sequence, int64_t token, Scratch scratch,
                Text* result) except -1 nogil
