@@ -159,7 +159,7 @@ def as_learnt(
 def threshold_for(settings: Settings, source: Layer | ModelSpec, is_spans: bool) -> float:
     if settings.threshold is not None:
         return settings.threshold
-    if not settings.traits.probabilistic:  # their scores are no probabilities
+    if isinstance(source, ModelSpec) and not settings.traits.probabilistic:
         return 0
     return SPAN_THRESHOLD * is_spans if source.threshold is None else source.threshold
 
