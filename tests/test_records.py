@@ -472,6 +472,8 @@ def test_what_was_imported_into_doccano_is_only_a_field():
     corpus = crfc.read(saved({"text": TEXT, "entities": stale, "label": TRIPLES, "Comments": []}))
     (record,) = written(corpus)
     assert record["original_entities"] == stale and found("out.jsonl") == [FOUND]
+    with pytest.raises(DataError, match="--label-column"):
+        crfc.read(saved({"text": TEXT, "entities": stale, "label": TRIPLES}))
 
 
 def test_prodigy():

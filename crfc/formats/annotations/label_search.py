@@ -259,7 +259,8 @@ class LabelSearch:
             return "spans"
         if not self.is_doccano:
             is_ours = "entities" in names and evidence.holds("entities", has_own_spans)
-            return "entities" if is_ours and len(names) > 1 else None
+            may_be_doccano = "label" in names or "labels" in names
+            return "entities" if is_ours and len(names) > 1 and not may_be_doccano else None
         has_entities = "relations" in evidence.names or "cats" in evidence.names
         usual = ("entities",) * has_entities + ("label", "labels", "annotations", "entities")
         own = next((name for name in usual if name in evidence.names), None)
