@@ -96,13 +96,14 @@ def test_the_model_scores_new_text_as_training_would(template, most, zeros, monk
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert any("profile" in name for name in known.names)
     assert not any("profile" in name for name in model.state.names)
-    assert 0 < len(set(data.profiles.owners)) <= len(data.profiles.shared) * most / 9**2
+    (folded,) = data.shared_weights
+    assert 0 < folded.owners.table.size <= len(folded.shared) * most / 9**2
 
 
 def test_an_unknown_label_does_not_count_as_outside():
     rows = [[f"w{n}", "x", "y"] for n in range(COUNT)]
     data = dataset(crfc.Corpus(rows, [["B-a", "O", None]] * COUNT))
-    profiled = {*data.profiles.known.names_of(data.profiles.owners)}
+    profiled = {*data.shared_weights[0].owners.names}
     assert "Uword[0]:x" in profiled
     assert "Uword[0]:y" not in profiled
 
@@ -117,4 +118,4 @@ def test_an_unknown_label_does_not_count_as_outside():
     ],
 )
 def test_profiles_give_way(options):
-    assert dataset(corpus(), **options).profiles is None
+    assert not dataset(corpus(), **options).shared_weights

@@ -20,8 +20,9 @@ from crfc.features.pipeline import FeaturePipeline
 from crfc.features.term_lists import TermLists
 from crfc.model.model import Model
 from crfc.spans import Spans
-from crfc.training.data.profiles import Profiles, with_profiles
+from crfc.training.data.profiles import with_profiles
 from crfc.training.data.recipe import Recipe, TemplateChoice
+from crfc.training.data.shared_weights import SharedWeights
 from crfc.training.settings import Settings
 
 WEIGHT_RANGE = (1e-6, 1e6)
@@ -39,7 +40,7 @@ class Dataset:
     collision_rate: float | None
     notes: list[str]
     answers: Gold | None  # for profiles
-    profiles: Profiles | None = None
+    shared_weights: tuple[SharedWeights, ...] = ()  # to fold into the model
 
     @property
     def features(self) -> Features:
@@ -157,7 +158,7 @@ class Extraction:
         state, profiles = with_profiles(
             data.state, data.answers, lines, data.gold.ids >= 0, data.min_count
         )
-        return replace(data, state=state, profiles=profiles)
+        return replace(data, state=state, shared_weights=(profiles,))
 
 
 def sequence_weights(given: ArrayLike | None, count: int) -> Floats:

@@ -9,7 +9,6 @@ A profile depends only on its attribute, so the trained model has those weights 
 attribute's own, and tagging knows nothing of profiles.
 """
 
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -22,7 +21,7 @@ from crfc.features.extraction import NamedAttributes, collect_names
 from crfc.features.gold import FOLDS, Gold
 from crfc.features.template import Template
 from crfc.model.attributes import KnownAttributes
-from crfc.model.rows import LISTED_COST, Rows
+from crfc.training.data.shared_weights import SharedWeights
 
 # A share is count / (total + PRIOR), and its value SCALE * sqrt(share).
 PRIOR, SCALE = 2, 0.4
@@ -31,43 +30,9 @@ LEAST_SHARE, LEAST_COUNT = 0.05, 2
 MOST_WEIGHTS = 1 << 20
 
 
-@dataclass(frozen=True)
-class Profiles:
-    """Over all the data: attribute owners[k] of `known` has values[k] of shared[entries[k]]."""
-
-    known: KnownAttributes
-    shared: Array  # the keys of the entries
-    owners: Offsets  # in order
-    entries: Offsets
-    values: Floats
-
-    def absorbed(self, known: KnownAttributes, rows: Rows) -> tuple[KnownAttributes, Rows]:
-        """The same scores without the shared attributes."""
-        shared, size = known.table.find(self.shared), known.table.size
-        owners, firsts = np.unique(self.owners, return_index=True)
-        gains = np.add.reduceat(rows.to_dense(shared)[self.entries] * self.values[:, None], firsts)
-        found = known.table.find(self.known.table.keys()[owners])
-        targets = np.where(found < 0, size + owners, found)
-        is_whole = np.arange(size + self.known.table.size) < rows.layout.dense
-        is_whole[targets] = True
-        is_kept = is_whole | (np.arange(len(is_whole)) < size)
-        is_kept[shared[shared >= 0]] = False
-        whole = np.flatnonzero(is_kept & is_whole)
-        order = np.append(whole, np.flatnonzero(is_kept & ~is_whole))
-        result = rows.take(np.where(order < size, order, -1), len(whole))
-        result.split()[0][np.searchsorted(whole, targets)] += gains
-        # Under L1, many of the rows that became whole are still sparse, or empty.
-        sizes = result.nonzero_counts()
-        stays_whole = (order < rows.layout.dense) | (sizes * LISTED_COST > rows.layout.width)
-        whole = np.flatnonzero(stays_whole)
-        final = np.append(whole, np.flatnonzero(~stays_whole & (sizes > 0)))
-        result = result.take(final, len(whole))
-        return KnownAttributes.among([known, self.known], order[final]), result
-
-
 def with_profiles(
     state: NamedAttributes, gold: Gold, lines: dict[str, int], is_labelled: Flags, min_count: int
-) -> tuple[NamedAttributes, Profiles]:
+) -> tuple[NamedAttributes, SharedWeights]:
     """For these template lines, each of which stands so many times in the model's template."""
     made, _ = ColumnFeatures(Template.parse("\n".join(lines), ""), 1).collect(gold.seen)
     count, size, width = len(lines), len(made.keys), 1 + 4 * len(gold.type_names)
@@ -100,8 +65,11 @@ def with_profiles(
 
     repeats = np.array([*lines.values()], np.float32)[entries // width]
     values = values_of(counts, totals[owners], least) / repeats
-    kept, known = np.flatnonzero(values), KnownAttributes(Table.of(made.keys), made.names)
-    profiles = Profiles(known, shared.keys, owners[kept], entries[kept], values[kept])
+    kept = np.flatnonzero(values)
+    profiled, sizes = np.unique(owners[kept], return_counts=True)
+    known = KnownAttributes(Table.of(made.keys[profiled]), made.names and made.names.take(profiled))
+    lists = offsets_of(sizes), entries[kept].astype(np.int32), values[kept]
+    profiles = SharedWeights(known, shared.keys, *lists)
     return extended._replace(attributes=attributes), profiles
 
 

@@ -17,8 +17,8 @@ from crfc.training.objective.parameters import Parameters
 def export(objective: Objective, weights: Floats) -> Model:
     data = objective.data
     state_attributes, state = unmerged(objective.state.parameters, weights[objective.state.span])
-    if data.profiles:
-        state_attributes, state = data.profiles.absorbed(state_attributes, state)
+    for shared in data.shared_weights:
+        state_attributes, state = shared.folded(state_attributes, state)
     if data.features.constant_edges:
         edge_attributes, edge = NO_ATTRIBUTES, Rows.zeros(Layout.whole(0, objective.labels**2))
     else:
