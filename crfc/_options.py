@@ -1,14 +1,16 @@
 """Options as the fields of dataclasses, and the one check of their values.
 
-A field's annotation says what it takes: bool, str, int, float or a Literal of words, perhaps
-with None. `option` adds the default, the limits and the help. `cli/arguments/flags.py` makes
-command-line flags of the same declarations.
+A field's annotation says what it takes: bool, str, int, float, File, Files or a Literal of words,
+perhaps with None. `option` adds the default, the limits and the help. `cli/arguments/flags.py`
+makes command-line flags of the same declarations.
 """
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import field, fields
 from functools import cache
+from io import IOBase
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
 lazy import difflib
@@ -16,6 +18,14 @@ lazy import difflib
 from crfc.errors import Error
 
 COUNT = (int, 1, math.inf)
+
+
+class File(str):
+    """The name of a file, which may be given as any path."""
+
+
+class Files(tuple[File, ...]):
+    """Given as one path or as several, or by repeating a flag."""
 
 
 class Option(NamedTuple):
@@ -86,6 +96,13 @@ def checked(name: str, value: Any, values: Any) -> Any:
         if value not in (True, False):
             raise Error(f"{name} must be True or False, not {value!r}")
         return bool(value)
+    if values is File:
+        if not (isinstance(value, str | os.PathLike) and value):
+            raise Error(f"{name} must be the path of a file, not {value!r:.40}")
+        return File(os.fsdecode(value))
+    if values is Files:
+        is_several = isinstance(value, Iterable) and not isinstance(value, str | bytes | IOBase)
+        return Files(checked(name, each, File) for each in (value if is_several else [value]))
     if isinstance(values, type):
         if not isinstance(value, values):
             raise Error(f"{name} must be a {values.__name__}, not {value!r:.40}")

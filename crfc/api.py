@@ -1,7 +1,8 @@
 """The functions that take data: `train`, `evaluate`, `tune` and `check_gradient`."""
 
+import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -25,6 +26,7 @@ from crfc.training.gradient_check import GradientCheck, check
 from crfc.training.layers import Layers, objectives_of
 from crfc.training.loop import Callback
 from crfc.training.options import TrainOptions, TuneOptions, parse_options
+from crfc.training.progress import Step
 from crfc.training.settings import Settings
 from crfc.training.tuning import DEFAULT_FOLDS, Search, Trial, grid
 
@@ -92,7 +94,8 @@ def train(
         fields, task = (initial.label_fields, initial.task) if initial else (None, None)
         corpus = as_corpus(data, labels, fields, settings.bad_spans, task)
         dev_set = dev_set_of(dev, corpus, settings, task)
-        extraction = Extraction(corpus, template, settings, dictionaries, initial)
+        report = reporter(callback, started)
+        extraction = Extraction(corpus, template, settings, dictionaries, initial, report)
         given = sequence_weights(weights, len(corpus))
         assignment = LayerAssignment.choose(extraction, given, pool)
         layers = Layers(
@@ -113,6 +116,13 @@ def train(
 def check_callback(callback: object) -> None:
     if not (callback is None or callable(callback)):
         raise Error(f"callback must be a function, not {callback!r:.40}")
+
+
+def reporter(callback: Callback | None, started: float) -> Callable[[str], object]:
+    """Passes on the stages that come before the first pass."""
+    return lambda stage: (
+        callback and callback(Step(0, stage, math.nan, time.perf_counter() - started, 0, None, 0))
+    )
 
 
 def dev_set_of(
@@ -196,7 +206,8 @@ def tune(
         validation = dev_set_of(dev, corpus, settings) or corpus.folds(
             DEFAULT_FOLDS if folds is None else folds, seed=settings.seed
         )
-        extraction = Extraction(corpus, template, settings, dictionaries)
+        report = reporter(callback, time.perf_counter())
+        extraction = Extraction(corpus, template, settings, dictionaries, report=report)
         given = sequence_weights(weights, len(corpus))
         assignment = LayerAssignment.choose(extraction, given, pool)
         search = Search(assignment, trainer, given, points, pool, callback)

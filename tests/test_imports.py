@@ -9,13 +9,13 @@ from support import ROOT
 # Of the parts that share a line, each may import only those before it. docs/architecture.md
 # describes them.
 ORDERS = {
-    "crfc": "_arrays errors _atomic _options _cores _parallel spans schemes corpus formats features model"
-    " inference lattice storage importers evaluation compaction training batch tagger api"
-    " pycrfsuite sklearn spark torch __init__ cli __main__",
+    "crfc": "_arrays errors _atomic _options _cores _parallel spans schemes corpus formats features"
+    " representations model inference lattice storage importers evaluation compaction training"
+    " batch tagger api pycrfsuite sklearn spark torch __init__ cli __main__",
     "crfc.training": "__init__ settings progress data objective trainers options transfer loop"
     " assignment layers tuning gradient_check",
     "_crfc": "__init__ simd borrowed buffer hashing table kernels isa text features scores entities"
-    " training importers",
+    " representations training importers",
 }
 UPWARD = {"crfc.formats.writing.write_corpus"}  # for Corpus.write, which imports it lazily
 IMPORT = re.compile(

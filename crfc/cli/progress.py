@@ -12,6 +12,8 @@ from crfc.training.progress import Step
 
 
 def describe(step: Step) -> str:
+    if not step.passes:
+        return step.stage
     dev = "" if step.dev_score is None else f"  dev {100 * step.dev_score:.2f}"
     layer = f"layer {step.layer}  " * bool(step.layer)
     return f"{layer}pass {step.passes}  {step.stage}  objective {step.objective:.2f}{dev}"

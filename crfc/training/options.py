@@ -1,9 +1,10 @@
 """All the options of training: the settings, the choice of trainer, and the trainers' own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
 from crfc._options import Option, checked_options, options_of
+from crfc.corpus.text import Path
 from crfc.errors import Error
 from crfc.training.settings import Settings
 from crfc.training.trainers import TRAINERS
@@ -32,6 +33,8 @@ class TuneOptions(TypedDict, total=False):
     bad_spans: Literal["error", "skip", "snap"] | None
     piece_size: int | None
     mine: bool | None
+    unlabelled: Path | Iterable[Path] | None
+    embeddings: Path | None
     threshold: float | None
     layers: int | Literal["auto"] | None
     first_layer: Literal["outer", "inner"] | None

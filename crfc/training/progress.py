@@ -20,7 +20,7 @@ class Progress(NamedTuple):
 
 @dataclass(frozen=True)
 class Step:
-    """One pass over the training data."""
+    """One pass over the training data. Pass 0 has only a stage in reading the other inputs."""
 
     passes: int
     stage: str

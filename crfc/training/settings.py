@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from crfc._options import option
+from crfc._options import File, Files, option
 from crfc.corpus.tokens import TOKENISERS
 from crfc.features.presets import PRESETS
 from crfc.model.model import MAX_LAYERS
@@ -48,6 +48,12 @@ class Settings:
     )
     mine: bool | None = option(
         None, "make a dictionary of the training entities (default: with a preset)"
+    )
+    unlabelled: Files | None = option(
+        None, "plain text to learn from, like the labelled text; may be repeated", metavar="FILE"
+    )
+    embeddings: File | None = option(
+        None, "word vectors, as text in the format of word2vec, GloVe or fastText", metavar="FILE"
     )
     threshold: float | None = option(
         None,

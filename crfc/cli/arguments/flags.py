@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from crfc._options import Option
+from crfc._options import Files, Option
 
 
 def add_flags(group: argparse._ActionsContainer, options: Mapping[str, Option]) -> None:
@@ -25,7 +25,7 @@ def parsing(option: Option) -> dict[str, Any]:
         is_off = option.default is False
         return {"action": "store_true" if is_off else argparse.BooleanOptionalAction}
     if isinstance(values, type):
-        return {"metavar": option.metavar}
+        return {"metavar": option.metavar, "action": "append" if values is Files else "store"}
     if isinstance(values[0], str):
         return {"type": str.lower, "choices": values, "metavar": option.metavar}
     metavar = option.metavar or ("N" if values[0] is int else "X")

@@ -88,8 +88,10 @@ def check_paths(options: argparse.Namespace, init: str | None = None) -> None:
         if getattr(options, f"dev_{name}") and not options.dev:
             raise Error(f"--dev-{name} cannot apply without --dev")
     flags = ("template", "weights", "vectors", "labels", "dev_vectors", "dev_labels")
+    learnt_from = [options.embeddings, *(options.unlabelled or ())]
     inputs = [*options.train, *(options.dev or ()), init, *flag_values(options, flags).values()]
-    saving.check_path(options.output, *inputs, *(path for _, path in options.dict or ()))
+    lists = [path for _, path in options.dict or ()]
+    saving.check_path(options.output, *inputs, *lists, *learnt_from)
 
 
 def read_sets(

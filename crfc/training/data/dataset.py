@@ -19,9 +19,11 @@ from crfc.features.gold import Gold
 from crfc.features.pipeline import FeaturePipeline
 from crfc.features.term_lists import TermLists
 from crfc.model.model import Model
+from crfc.representations.counting import Report
 from crfc.spans import Spans
 from crfc.training.data.profiles import with_profiles
 from crfc.training.data.recipe import Recipe, TemplateChoice
+from crfc.training.data.representations import Representations, token_marks
 from crfc.training.data.shared_weights import SharedWeights
 from crfc.training.settings import Settings
 
@@ -39,7 +41,7 @@ class Dataset:
     min_count: int  # that remains to be applied
     collision_rate: float | None
     notes: list[str]
-    answers: Gold | None  # for profiles
+    answers: Gold | None  # for profiles and representations
     shared_weights: tuple[SharedWeights, ...] = ()  # to fold into the model
 
     @property
@@ -85,6 +87,7 @@ class Extraction:
         settings: Settings,
         dictionaries: TermLists | None = None,
         init: Model | None = None,
+        report: Report = lambda stage: None,
     ) -> None:
         self.corpus, self.settings, self.init = corpus, settings, init
         try:
@@ -93,16 +96,19 @@ class Extraction:
         except InputError as error:
             advice = 'for lists of feature names, pass kind="features"'
             raise located(error, advice=advice if "columns" in error.args[0] else "") from None
+        self._buckets = settings.buckets or (init.state.table.buckets if init else 0)
+        self._representations = None
+        if settings.unlabelled or settings.embeddings:
+            self._representations = Representations.learn(recipe, settings, self._buckets, report)
 
     def dataset(self, weights: Floats) -> Dataset:
         """Of the first layer. `weights` has one number for each sequence of the corpus."""
         return self.finished(self.matched(weights))
 
     def finished(self, data: Dataset) -> Dataset:
-        """With buckets in place of attributes, if the model has them; else with any profiles."""
-        buckets = self.settings.buckets or (self.init.state.table.buckets if self.init else 0)
-        if not buckets:
-            return self._with_profiles(data)
+        """With buckets in place of attributes, if the model has them; else with shared weights."""
+        if not (buckets := self._buckets):
+            return self._with_representations(self._with_profiles(data))
         (state, total, shared), edge = fold(data.state, buckets, data.min_count), data.edge
         if not data.features.constant_edges:
             edge, edge_total, edge_shared = fold(edge, buckets, data.min_count)
@@ -159,6 +165,18 @@ class Extraction:
             data.state, data.answers, lines, data.gold.ids >= 0, data.min_count
         )
         return replace(data, state=state, shared_weights=(profiles,))
+
+    def _with_representations(self, data: Dataset) -> Dataset:
+        if not (data.answers and (learnt := self._representations)):
+            return data
+        marks = token_marks(data.answers, data.gold, bool(data.recipe.targets.scheme))
+        state, shared = learnt.added_to(data.state, marks)
+        return replace(
+            data,
+            state=state,
+            shared_weights=(*data.shared_weights, shared),
+            notes=[*data.notes, *learnt.notes],
+        )
 
 
 def sequence_weights(given: ArrayLike | None, count: int) -> Floats:

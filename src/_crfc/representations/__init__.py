@@ -1,0 +1,1 @@
+"""The loops that read word vectors and compare them."""
