@@ -228,7 +228,9 @@ def test_annotators(write):
     flat = write([{"id": 1, "text": "a", "annotation_id": n, "annotator": n} for n in (1, 2)])
     with pytest.raises(DataError, match="line 2: the task has annotations by 1 and 2"):
         crfc.read(flat)
-    assert len(crfc.read(flat, annotator=2)) == 1
+    with pytest.raises(DataError, match="annotated, but not with spans"):
+        crfc.read(flat, annotator=2)
+    assert len(crfc.read(flat, annotator=2, empty="keep")) == 1
 
 
 def test_brat(write, tmp_path):
