@@ -138,9 +138,10 @@ def test_unseen_pairs_of_frequent_attributes_stay_zero(options):
     ]
     everything = crfc.train(sequences, labels)
     assert everything.weights("is A").keys() == {"A", "C", "D"}
-    for init in (None, everything):
-        tagger = crfc.train(sequences, labels, pairs="seen", init=init, **options)
-        assert tagger.weights("is A").keys() == {"A"}
+    tagger = crfc.train(sequences, labels, pairs="seen", **options)
+    assert tagger.weights("is A").keys() == {"A"}
+    updated = crfc.train(sequences[:9], labels[:9], pairs="seen", init=everything, **options)
+    assert updated.weights("is A")["C"] == everything.weights("is A")["C"]
     assert crfc.check_gradient(sequences, labels, pairs="seen")
 
 

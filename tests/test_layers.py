@@ -440,11 +440,14 @@ def test_the_commands_on_nested_columns(tmp_path):
     outer = tmp_path / "outer.txt"
     run_crfc("convert", source, "-o", outer, "--overlaps", "outermost")
     assert json.loads(run_crfc("eval", model, outer, "--json").stdout)["recall"] == 1
+    assert crfc.evaluate(crfc.train(source), columns).inner.recall == 1
+    assert crfc.train(columns).layers == 2
+    last = crfc.read(columns, label_column=2)
     with pytest.raises(crfc.DataError, match="pass --label-column 1,2"):
-        crfc.evaluate(crfc.train(source), columns)
-    assert "column 1 is read as input" in crfc.train(columns).training.notes[0]
+        crfc.evaluate(crfc.train(source), last)
+    assert "column 1 is read as input" in crfc.train(last).training.notes[0]
     with pytest.raises(crfc.Error, match="2 columns beside the labels"):
-        crfc.train(columns, init=crfc.train(source))
+        crfc.train(last, init=crfc.train(source))
     facts = json.loads(run_crfc("inspect", model, "--layer", 1, "--json").stdout)
     assert facts["layers"] == 2 and "Ulayer0[0]:%x[0,1]" in facts["template"]
 
