@@ -15,7 +15,7 @@ from crfc.cli.crfpp import BOM, BYTES, POSITIVE, own_advice, parse
 from crfc.corpus.labels import Labelling
 from crfc.corpus.text import name_of, read_text
 from crfc.features.template import CRFPP, Template
-from crfc.formats.columns import FIELD
+from crfc.formats.streams import FIELD
 from crfc.formats.tables import without_column
 from crfc.importers.crfpp import Contents
 from crfc.importers.to_crfpp import binary_file, contents_of, text_file
