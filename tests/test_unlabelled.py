@@ -16,6 +16,7 @@ import pytest
 
 import crfc
 from crfc._parallel import Threads
+from crfc.cli import main
 from crfc.inference.engine import Inference
 from crfc.representations import counting
 from crfc.tagger import model_of
@@ -257,6 +258,27 @@ def test_progress_goes_only_to_the_callback(words, capfd):
     assert steps == early + tagger.training.history and capfd.readouterr() == ("", "")
 
 
+def test_explain_and_inspect_name_the_inputs(words, tmp_path, capfd):
+    first = crfc.train(words.train, embeddings=words.vectors)
+    crfc.train(words.train, init=first, unlabelled=words.text).save(tmp_path / "model")
+    word = words.words["city"][-1]
+    (decision,) = crfc.Tagger.load(tmp_path / "model").explain(word)
+    assert decision.reasons[0].name == f"Uword[0]:{word} (using embeddings and unlabelled text)"
+    assert "Ubias" in [reason.name for reason in decision.reasons]
+    main(["inspect", str(tmp_path / "model")])
+    assert "also learnt from: embeddings, unlabelled text" in capfd.readouterr().out
+
+
+def test_inputs_that_tell_no_words_apart_do_no_harm(characters, tmp_path):
+    tokens = sorted({*"".join(characters.train.sequences)})
+    (tmp_path / "text").write_text("".join(f"{each}\n" * 9 + "xyzxyz\n" for each in tokens))
+    (tmp_path / "vectors").write_text("".join(each + " 1" * 200 + "\n" for each in tokens))
+    tagger = crfc.train(
+        characters.train, unlabelled=tmp_path / "text", embeddings=tmp_path / "vectors"
+    )
+    assert crfc.evaluate(tagger, characters.train).f1 > 0.95
+
+
 @pytest.mark.parametrize("name", ["unlabelled", "embeddings"])
 def test_another_language_is_refused(words, characters, name):
     for labelled, other in ((words, characters), (characters, words)):
@@ -268,12 +290,15 @@ def test_another_language_is_refused(words, characters, name):
     ("content", "cause"),
     [
         (b"", "shares almost no tokens"),
+        (None, "has one token a line"),
         (b"one\ntwo\n" + "三".encode("gbk"), r"text\.txt, line 3: this is not UTF-8"),
         ("one".encode("utf-16"), "line 1: this is not UTF-8"),
     ],
 )
 def test_unusable_text_is_refused(words, tmp_path, content, cause):
-    (tmp_path / "text.txt").write_bytes(content)
+    (tmp_path / "text.txt").write_bytes(
+        words.text.read_bytes().replace(b" ", b"\n") if content is None else content
+    )
     with pytest.raises(crfc.DataError, match=cause):
         crfc.train(words.train, unlabelled=tmp_path / "text.txt")
 

@@ -8,6 +8,7 @@ from _crfc.entities.spans import SPAN
 from _crfc.features.attributes import Attributes
 from _crfc.scores.decoding import Batch
 from crfc._arrays import Floats
+from crfc.features.sources.representations import FoldedRepresentations
 from crfc.inference.engine import Inference
 from crfc.model.attributes import KnownAttributes
 from crfc.model.rows import Rows
@@ -93,10 +94,12 @@ def decisions_of(
         matrices = [("B", layer.transitions), *fired(batch.edge, t, model.edge, layer.edge)]
         return [(name, matrix.reshape(count, count)) for name, matrix in matrices if matrix.any()]
 
+    folded = model.pipeline.source(FoldedRepresentations)
     decisions, firsts = [], {*np.frombuffer(batch.chains, np.int64).tolist()}
     for t, state in enumerate(path):
         rival = int(np.argmax(np.where(np.arange(count) == state, -1, marginals[t])))
         scores = fired(batch.state, t, model.state, layer.state)
+        scores = [(folded.described(name), row) for name, row in scores] if folded else scores
         scores += [("bias", layer.bias)] if layer.bias[[state, rival]].any() else []
         if t not in firsts:
             before = path[t - 1]

@@ -5,6 +5,7 @@ their occurrences, in which the most frequent are thinned until the sample fits.
 """
 
 import os
+import stat
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,6 +36,14 @@ class PlainText:
     tokens_of: Callable[[list[str]], Cells]  # from lines to tokens as a template would see them
     report: Report
 
+    def __post_init__(self) -> None:
+        for path in self.paths:
+            if path == "-" or not stat.S_ISREG(os.stat(path).st_mode):
+                raise DataError(
+                    f"{name_of(path)} is not a file; unlabelled text is read twice, so it cannot "
+                    "be a pipe, and each file of a folder must be named"
+                )
+
     def blocks(self, stage: str) -> Iterator[Cells]:
         done = 0
         for path in self.paths:
@@ -46,13 +55,14 @@ class PlainText:
 
 def blocks_of(path: Path) -> Iterator[str]:
     """Whole lines. A line that is longer than a block is cut, at a space if it has one."""
-    if path == "-" or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
-        raise DataError(f"{name_of(path)} must be a file: unlabelled text is read twice")
     pending, line = "", 1
     for piece in read_leniently(path, "utf-8"):
         if (at := piece.find("\0")) >= 0:
             place = f"{name_of(path)}, line {line + piece.count('\n', 0, at)}"
-            raise DataError(f"{place}: this is not UTF-8; save unlabelled text as plain UTF-8")
+            raise DataError(
+                f"{place}: this is not UTF-8; save unlabelled text as plain UTF-8, and name a "
+                "gzipped file .gz"
+            )
         pending, line = pending + piece, line + piece.count("\n")
         while len(pending) >= BLOCK:
             cut = pending.rfind("\n", 0, BLOCK) + 1 or pending.rfind(" ", 0, BLOCK) + 1 or BLOCK

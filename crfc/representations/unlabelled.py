@@ -13,11 +13,13 @@ lazy from scipy.sparse import csr_array, hstack
 from _crfc.text.cells import Cells
 from crfc._arrays import Array, Floats, Ids
 from crfc.corpus.text import name_of
+from crfc.errors import DataError
 from crfc.representations.algebra import leading_axes, unit_rows
-from crfc.representations.counting import PLACES, Occurrences, PlainText, sample_occurrences
+from crfc.representations.counting import EDGE, PLACES, Occurrences, PlainText, sample_occurrences
 from crfc.representations.lexicon import Lexicon, check_coverage
 
 LEAST_COUNT = 5
+MOST_EDGES = 0.9  # as a share of the places beside tokens
 # These were chosen on the dev sets of cMedQANER and BC5CDR.
 CONTEXT_TOKENS, DIMENSIONS = 2000, 64
 SMOOTHING = 0.75  # the power of a context's count, which keeps rare ones from dominating
@@ -34,6 +36,10 @@ def learn(text: PlainText, labelled: Cells, longest: int, min_count: int) -> Ite
             source = f"the unlabelled text in {', '.join(map(name_of, text.paths))}"
             advice = f"it must be in their language, and a token must occur {least} times in it"
             check_coverage([spellings], labelled, source, advice)
+            if (occurrences.neighbours == EDGE).mean() > MOST_EDGES:
+                raise DataError(
+                    f"{source} has one token a line; it needs a sentence or more on each"
+                )
             # Column 0 is for the edge of a line. Rare tokens have none.
             columns = np.append(spellings.items + 1, [-1, 0]).astype(np.int32)
             columns[columns > CONTEXT_TOKENS] = -1

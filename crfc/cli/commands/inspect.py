@@ -9,6 +9,7 @@ from crfc._options import checked
 from crfc.cli import output
 from crfc.cli.arguments import models
 from crfc.features.dictionary import MINED
+from crfc.features.sources.representations import FoldedRepresentations
 from crfc.features.template import PRESET
 from crfc.model.model import Model
 from crfc.tagger import model_of
@@ -64,6 +65,7 @@ def summary(model: Model, number: int, top: int) -> dict[str, Any]:
             (layer.labels[i], layer.labels[j], float(layer.transitions[i, j])) for i, j in pairs
         ]
 
+    folded = model.pipeline.source(FoldedRepresentations)
     sizes = model.dictionary.term_counts() if model.dictionary else {}
     return {
         "input": inputs["kind"],
@@ -79,6 +81,8 @@ def summary(model: Model, number: int, top: int) -> dict[str, Any]:
         "attributes": model.state.table.size + model.edge.table.size,
         "dictionaries": {name: size for name, size in sizes.items() if not name.startswith(MINED)},
         "mined_terms": sum(size for name, size in sizes.items() if name.startswith(MINED)),
+        "also_learnt_from": ", ".join(folded.inputs) if folded else None,
+        "lines_with_those_weights": list(folded.lines) if folded else [],
         "forced_types": sorted(model.forcing.type_names) if model.forcing else [],
         "template": f"{PRESET} {model.preset}\n" * bool(model.preset)
         + (inputs.get("beside") or inputs).get("template", "")

@@ -174,6 +174,7 @@ class Extraction:
         return replace(
             data,
             state=state,
+            pipeline=learnt.recorded_in(data.pipeline),
             shared_weights=(*data.shared_weights, shared),
             notes=[*data.notes, *learnt.notes],
         )

@@ -4,9 +4,8 @@ They depend only on that n-gram, so the trained model has their weights folded i
 attributes. Those include the n-grams that the labelled data never show.
 """
 
-from dataclasses import dataclass
-from functools import reduce
-from operator import add
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 lazy from scipy.sparse import csr_array, hstack
@@ -21,12 +20,13 @@ from crfc.features.columns import ColumnFeatures
 from crfc.features.dictionary import NORMALISER
 from crfc.features.extraction import NamedAttributes, collect_names
 from crfc.features.gold import Gold
-from crfc.features.names import Names
+from crfc.features.pipeline import FeaturePipeline
 from crfc.features.sources.numbers import LongNumbers, are_codes
+from crfc.features.sources.representations import FoldedRepresentations
 from crfc.model.attributes import KnownAttributes
 from crfc.representations import embeddings, unlabelled
 from crfc.representations.counting import PlainText, Report
-from crfc.representations.lexicon import FIRST_COLUMN, Lexicon, coverage, first_of_each
+from crfc.representations.lexicon import FIRST_COLUMN, Lexicon, Spellings, coverage, first_of_each
 from crfc.representations.lines import NgramLine, ngram_lines
 from crfc.representations.similarity import Neighbourhood
 from crfc.training.data.profiles import marks_of
@@ -40,6 +40,7 @@ FOR_WORDS = {(0, 1): 150_000} | {(row, 1): 10_000 for row in (-2, -1, 1, 2)}
 FOR_CHARACTERS = {(-1, 2): 40_000, (0, 2): 40_000, (-1, 3): 60_000} | {
     (row, 1): 10_000 for row in (-1, 0, 1)
 }
+MOST_WEIGHTS = 1 << 22  # for one line, which leaves fewer rows if there are many labels
 NEGLIGIBLE = 0.1  # a smaller weight is not worth its room in the model either
 
 
@@ -48,10 +49,24 @@ class Link:
     """A lexicon on one line of the template."""
 
     lexicon: int
-    repeats: int  # of the line
-    owners: Ids  # the line's attributes, among those of all links
+    line: NgramLine
+    attributes: KnownAttributes  # that the line makes of the lexicon's spellings
     items: Ids  # of those
     by_token: Ids  # the item at each token of the labelled data, or -1
+
+    @classmethod
+    def of(cls, number: int, spellings: Spellings, line: NgramLine, most: int, seen: Cells) -> Link:
+        """For the first `most` items. `seen` is the labelled data."""
+        chosen = np.flatnonzero(spellings.items < most)
+        made = line.attributes(spellings.cells.select(chosen, FIRST_COLUMN), -line.first)
+        ids = made.attributes.arrays()[1][:: line.length]
+        firsts = first_of_each(ids)
+        known = KnownAttributes.among(
+            [KnownAttributes(Table.of(made.keys), made.names)], ids[firsts]
+        )
+        items, met = spellings.items[chosen[firsts]], line.attributes(seen)
+        by_token = np.append(items, -1)[known.table.find(met.keys)][met.attributes.arrays()[1]]
+        return cls(number, line, known, items, by_token)
 
 
 @dataclass(frozen=True)
@@ -60,46 +75,42 @@ class Representations:
 
     neighbourhoods: list[Neighbourhood]  # for each lexicon
     links: list[Link]
-    owners: KnownAttributes
+    owners: KnownAttributes  # the attributes of all links, the most frequent first
+    inputs: tuple[str, ...]
     notes: list[str]
 
     @classmethod
     def learn(
         cls, recipe: Recipe, settings: Settings, buckets: int, report: Report
     ) -> Representations:
-        lines, seen = usable_lines(recipe, settings, buckets), recipe.seen
+        limits, seen = usable_lines(recipe, settings, buckets), recipe.seen
         assert isinstance(seen, Cells)
-        labelled, notes = NORMALISER.derive(seen), []
-        neighbourhoods, names = list[Neighbourhood](), list[Names]()
-        links, keys, ranks = [], [], []
-        for source, lexicons in lexicons_of(recipe, settings, labelled, lines, report).items():
-            notes.append(note_on(source, lexicons, labelled))
-            for lexicon in lexicons:
-                limits = [pair for pair in lines if pair[0].length == lexicon.spellings.length]
-                if not limits:
-                    continue
+        labelled, longest = NORMALISER.derive(seen), max(line.length for line, _ in limits)
+        found = lexicons_of(recipe, settings, labelled, longest, report)
+        neighbourhoods, links = list[Neighbourhood](), list[Link]()
+        for lexicon in chain.from_iterable(found.values()):
+            number, spellings = len(neighbourhoods), lexicon.spellings
+            if own := [(line, most) for line, most in limits if line.length == spellings.length]:
                 report(f"comparing {len(lexicon.vectors):,} vectors with the labelled data")
-                for line, most in limits:
-                    attributes, items = attributes_of(line, lexicon, most)
-                    found = line.attributes(seen)
-                    by_key = np.append(items, -1)[attributes.table.find(found.keys)]
-                    by_token = by_key[found.attributes.arrays()[1]]
-                    links.append((len(neighbourhoods), line.repeats, items, by_token))
-                    assert attributes.names
-                    keys.append(attributes.table.keys())
-                    names.append(attributes.names)
-                    ranks.append(items)
-                neighbourhoods.append(Neighbourhood(lexicon, labelled, max(n for _, n in limits)))
+                links += [Link.of(number, spellings, line, most, seen) for line, most in own]
+                neighbourhoods.append(Neighbourhood(lexicon, labelled, max(n for _, n in own)))
         if not links:
-            raise Error(f"{options_given(settings)} cannot apply: no n-gram fits the template")
-        all_keys, by_rank = np.concatenate(keys), np.argsort(np.concatenate(ranks), kind="stable")
-        order = by_rank[first_of_each(all_keys[by_rank])]
-        owners = KnownAttributes(Table.of(all_keys[order]), reduce(add, names).take(order))
-        linked = [
-            Link(number, repeats, owners.table.find(own), items, by_token)
-            for own, (number, repeats, items, by_token) in zip(keys, links, strict=True)
-        ]
-        return cls(neighbourhoods, linked, owners, notes)
+            raise Error(
+                f"{refusal(settings)}: it has no n-gram of a length that the template reads"
+            )
+        keys = np.concatenate([link.attributes.table.keys() for link in links])
+        by_rank = np.argsort(np.concatenate([link.items for link in links]), kind="stable")
+        chosen = by_rank[first_of_each(keys[by_rank])]
+        owners = KnownAttributes.among([link.attributes for link in links], chosen)
+        notes = [note_on(name, lexicons, labelled) for name, lexicons in found.items()]
+        return cls(neighbourhoods, links, owners, tuple(found), notes)
+
+    def recorded_in(self, pipeline: FeaturePipeline) -> FeaturePipeline:
+        lines = dict.fromkeys(link.line.pattern.literals[0] for link in self.links)
+        old = pipeline.source(FoldedRepresentations)
+        others = (source for source in pipeline.column_sources if source is not old)
+        record = FoldedRepresentations(self.inputs, tuple(lines)).merged(old)
+        return replace(pipeline, column_sources=(*others, record))
 
     def added_to(
         self, state: NamedAttributes, marks: csr_array
@@ -114,34 +125,34 @@ class Representations:
         blocks = []
         for link in self.links:
             items = np.full(self.owners.table.size, -1)
-            items[link.owners] = link.items
-            blocks.append(features[link.lexicon][items] / np.float32(link.repeats))
+            items[self.owners.table.find(link.attributes.table.keys())] = link.items
+            blocks.append(features[link.lexicon][items] / np.float32(link.line.repeats))
         by_owner = arrays_of(hstack(blocks, "csr"))
         folded = SharedWeights(self.owners, shared.keys, *by_owner, NEGLIGIBLE)
         return extended._replace(attributes=attributes), folded
 
 
-def options_given(settings: Settings) -> str:
-    return "unlabelled" if settings.unlabelled else "embeddings"
+def refusal(settings: Settings) -> str:
+    return f"{'unlabelled' if settings.unlabelled else 'embeddings'} cannot apply"
 
 
 def usable_lines(recipe: Recipe, settings: Settings, buckets: int) -> list[tuple[NgramLine, int]]:
     """Each with the most items that it takes."""
     features, tokeniser = recipe.features, recipe.pipeline.tokeniser
-    refusal = f"{options_given(settings)} cannot apply"
     if not (isinstance(features, ColumnFeatures) and features.needed and tokeniser):
-        raise Error(f"{refusal}: it is for tokens or raw text, not features or vectors")
+        raise Error(f"{refusal(settings)}: it is for tokens or raw text, not features or vectors")
     if buckets:
-        raise Error(f"{refusal} with buckets: each word needs a row of its own")
+        raise Error(f"{refusal(settings)} with buckets: each word needs a row of its own")
     limits = FOR_CHARACTERS if tokeniser.name == "characters" else FOR_WORDS
+    most = MOST_WEIGHTS // max(len(each.targets.gold.names) for each in (recipe, *recipe.later))
     lines = [
-        (line, limits[line.first, line.length])
+        (line, min(limits[line.first, line.length], most))
         for line in ngram_lines(features.template)
         if (line.first, line.length) in limits
     ]
     if not lines:
         raise Error(
-            f"{refusal}: the template needs a line that reads the whole token and has an "
+            f"{refusal(settings)}: the template needs a line that reads the whole token and has an "
             "identifier of its own, such as U00:%x[0,0]"
         )
     return lines
@@ -151,11 +162,11 @@ def lexicons_of(
     recipe: Recipe,
     settings: Settings,
     labelled: Cells,
-    lines: list[tuple[NgramLine, int]],
+    longest: int,
     report: Report,
 ) -> dict[str, list[Lexicon]]:
     """By the option that they come from. Long numbers are hidden even if the template sees them."""
-    tokeniser, longest = recipe.pipeline.tokeniser, max(line.length for line, _ in lines)
+    tokeniser = recipe.pipeline.tokeniser
     assert tokeniser and isinstance(recipe.inputs, Cells)
     own = recipe.pipeline.source(LongNumbers)
     numbers = LongNumbers((0,), own.across_tokens if own else not are_codes(recipe.inputs))
@@ -166,13 +177,12 @@ def lexicons_of(
     def of_words(words: list[str]) -> Cells:
         return numbers.transform(pack_strings(words).recut(np.arange(len(words) + 1)))
 
-    found = {}
+    found, text = {}, PlainText(settings.unlabelled or (), of_texts, report)
     if settings.embeddings:  # first, since a damaged file is found sooner than text is learnt
         tokens_of = of_texts if tokeniser.name == "characters" else of_words
         read = embeddings.read(settings.embeddings, tokens_of, labelled, longest, report)
         found["embeddings"] = list(read)
     if settings.unlabelled:
-        text = PlainText(settings.unlabelled, of_texts, report)
         found["unlabelled text"] = list(
             unlabelled.learn(text, labelled, longest, settings.min_count)
         )
@@ -183,17 +193,6 @@ def note_on(source: str, lexicons: list[Lexicon], labelled: Cells) -> str:
     share = coverage([lexicon.spellings for lexicon in lexicons], labelled)
     count = sum(len(lexicon.vectors) for lexicon in lexicons)
     return f"{source}: {count:,} vectors, which cover {share:.0%} of the labelled tokens"
-
-
-def attributes_of(line: NgramLine, lexicon: Lexicon, most: int) -> tuple[KnownAttributes, Ids]:
-    """Those that the line makes of the spellings of the first `most` items, and their items."""
-    spellings = lexicon.spellings
-    chosen = np.flatnonzero(spellings.items < most)
-    made = line.attributes(spellings.cells.select(chosen, FIRST_COLUMN), -line.first)
-    ids = made.attributes.arrays()[1][:: line.length]
-    firsts = first_of_each(ids)
-    known = KnownAttributes(Table.of(made.keys), made.names)
-    return KnownAttributes.among([known], ids[firsts]), spellings.items[chosen[firsts]]
 
 
 def token_marks(gold: Gold, labels: Labelling, has_entities: bool) -> csr_array:
