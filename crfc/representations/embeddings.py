@@ -29,6 +29,7 @@ MOST_WORDS, MOST_NUMBERS = 200_000, 1 << 26  # that are kept; later lines are on
 MOST_DIMENSIONS, LONGEST_LINE = 4096, 1 << 20
 DIMENSIONS = 128  # that are kept, by a PCA
 PCA_SAMPLE = 30_000
+COMMONEST = 64  # words, whose ranks share a bin
 LINES_BETWEEN_REPORTS = 100_000
 HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})\s*")
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -52,7 +53,11 @@ def read(
     check_coverage(found, labelled, f"the embedding file {name_of(path)}", advice)
     for rows, spellings in zip(chosen, found, strict=True):
         if len(rows):
-            yield Lexicon(spellings, reduced(vectors[rows[first_of_each(spellings.items)]]))
+            ranks = rows[first_of_each(spellings.items)]
+            bins = {"rank": np.log2(ranks + COMMONEST).astype(np.int32)}
+            if spellings.length == 1:
+                bins["case"] = spellings.cases()
+            yield Lexicon(spellings, reduced(vectors[ranks]), bins)
 
 
 def reduced(vectors: Floats) -> Floats:

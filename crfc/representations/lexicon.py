@@ -31,6 +31,16 @@ class Spellings:
         table = Table.of(keys[first_of_each(keys)])
         return cls(cells, length, table.find(keys), table)
 
+    def cases(self) -> Array:
+        """For each single token: the case of its usual spelling, and whether it has a lower one.
+
+        A word that is never written in lower case is probably a name.
+        """
+        cases = np.array([0 if s.islower() else 2 - s.istitle() for s in self.cells.strings()])
+        has_lower = np.bincount(self.items, cases == 0) > 0
+        result: Array = 2 * cases[first_of_each(self.items)] + has_lower
+        return result
+
     def find(self, normalised: Cells) -> tuple[Offsets, Ids]:
         """The first token of each occurrence of an item, and the item."""
         starts = starts_of(normalised, self.length)

@@ -55,6 +55,8 @@ def lexicon_of(occurrences: Occurrences, columns: Ids) -> Lexicon:
     totals = np.bincount(items, minlength=size).astype(np.float32)
     counts = np.bincount(spellings.items, occurrences.counts)
     blocks, bins = [], {"count": np.log2(counts).astype(np.int32)}
+    if spellings.length == 1:
+        bins["case"] = spellings.cases()
     for place, neighbours in zip(PLACES, occurrences.neighbours, strict=True):
         contexts = columns[neighbours]
         pairs = items[contexts >= 0], contexts[contexts >= 0]
