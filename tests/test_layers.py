@@ -301,7 +301,7 @@ def test_warm_starts(nested):
 
 def test_an_interruption_keeps_the_layers_so_far():
     def interrupt(step):
-        if (step.layer, step.passes) == (1, 8):
+        if (step.layer, step.passes) == (1, 4):
             raise KeyboardInterrupt
 
     with pytest.raises(crfc.Interrupted) as caught:

@@ -15,6 +15,7 @@ class ModelSpec:
     lines: tuple[str, ...] = ()  # the template for the first column
     l1: float = 0
     l2: float = 1
+    tolerance: float | None = None  # for L-BFGS, if a model short of the optimum is as good
     pairs: str = "all"
     bioes: bool = False  # whether entities are learnt as BIOES labels, under that scheme's rules
     threshold: float | None = None  # for decoding by span probability; None: only if given spans

@@ -145,9 +145,9 @@ class TrainingLoop:
 
     def _done(self, progress: Progress) -> float:
         """The gap shrinks about geometrically, so its logarithm tells how far training has come."""
-        settings = self.objective.settings
+        settings, tolerance = self.objective.settings, self.objective.tolerance
         gap = min(max(progress.gap / max(progress.objective, 1e-9), 1e-9), 1)
-        by_gap = min(math.log(gap) / math.log(min(max(settings.goal, 1e-9), 0.5)), 1) * 0.95
+        by_gap = min(math.log(gap) / math.log(min(max(tolerance, 1e-9), 0.5)), 1) * 0.95
         by_passes = (len(self.history) + 1) / settings.pass_limit
         layer, layers = self.monitor.place
         done = (layer + max(by_gap, by_passes)) / layers

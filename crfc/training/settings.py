@@ -14,7 +14,7 @@ AUTO_PAIRS_LIMIT = 50_000_000  # weights
 
 @dataclass(frozen=True, kw_only=True)
 class Traits:
-    """What the rest of training must know about a trainer. The defaults are those of L-BFGS."""
+    """What the rest of training must know about a trainer. Most defaults are those of L-BFGS."""
 
     takes_l1: bool = True
     takes_l2: bool = True
@@ -22,6 +22,7 @@ class Traits:
     takes_masks: bool = True  # whether it can hold some weights of a dense row at zero
     measures_steps: bool = False  # whether it needs a batch's gradient norm before the update
     vectors_per_weight: int = 11  # float32 arrays as long as the weights
+    takes_preset_tolerance: bool = False  # whether a preset's tolerance replaces its own
     ordinary_size: float = 64  # the root mean square above which a feature needs a scale
     tolerance: float = 1e-3  # this and the next two are the defaults of those options
     max_passes: int = 5000
@@ -90,8 +91,8 @@ class Settings:
     constrain: bool = option(False, "forbid what the tag scheme forbids in training too")
     tolerance: float | None = option(
         None,
-        "stop this close to the optimum (default: 0.001; for iis 0.01); for perceptron, pa and "
-        "arow, below this loss per sequence",
+        "stop this close to the optimum (default: 0.001, or the preset's; for iis 0.01); for "
+        "perceptron, pa and arow, below this loss per sequence",
         high=1,
     )
     max_passes: int | None = option(
@@ -104,10 +105,6 @@ class Settings:
     )
     seed: int = option(0, "for the order of the sequences")
     traits: Traits = Traits()  # of the chosen trainer
-
-    @property
-    def goal(self) -> float:
-        return self.traits.tolerance if self.tolerance is None else self.tolerance
 
     @property
     def pass_limit(self) -> int:

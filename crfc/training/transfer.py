@@ -105,7 +105,8 @@ class Transfer:
         if not objective.settings.traits.probabilistic:
             return False
         penalty = Penalty(objective, data.l1, data.l2)
-        return relative_gap(objective, penalty, self._old_weights()) < NEAR_OPTIMUM
+        near = max(NEAR_OPTIMUM, 2 * (data.recipe.spec.tolerance or 0))  # a preset stops short
+        return relative_gap(objective, penalty, self._old_weights()) < near
 
     def _add_old_scores(self) -> None:
         objective, old, data = self.objective, self.old, self.objective.data

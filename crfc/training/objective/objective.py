@@ -146,6 +146,13 @@ class Objective:
         )
 
     @property
+    def tolerance(self) -> float:
+        """The user's, or else the preset's, or else the trainer's."""
+        given, traits = self.settings.tolerance, self.settings.traits
+        preset = self.data.recipe.spec.tolerance if traits.takes_preset_tolerance else None
+        return (preset or traits.tolerance) if given is None else given
+
+    @property
     def blocks(self) -> tuple[WeightBlock, WeightBlock]:
         return self.state, self.edge
 

@@ -146,7 +146,7 @@ def iterate(
 
     while True:
         gap = remaining_decrease(values, penalty) * (ACCELERATED_TAIL if is_accelerated else 1)
-        converged = gap <= objective.settings.goal * (values[-1] - gap)
+        converged = gap <= objective.tolerance * (values[-1] - gap)
         yield Progress(
             "IIS", weights, values[-1], gap, levelled_off(penalty) if converged else None
         )

@@ -18,6 +18,7 @@ from crfc._arrays import Doubles, Floats
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Progress
+from crfc.training.settings import Traits
 from crfc.training.trainers.base import Trainer, levelled_off, remaining_decrease
 from crfc.training.trainers.dual import dual_ascent, firm_strength
 
@@ -73,10 +74,14 @@ class History:
 class LBFGS(Trainer):
     """Dual ascent for as long as that is quick, then L-BFGS."""
 
+    @property
+    def traits(self) -> Traits:
+        return Traits(takes_preset_tolerance=True)
+
     def run(
         self, objective: Objective, penalty: Penalty, weights: Floats, *, resumed: bool
     ) -> Iterator[Progress]:
-        is_near, tolerance = False, objective.settings.goal
+        is_near, tolerance = False, objective.tolerance
         if resumed:  # an earlier model may be too near the optimum for dual ascent to help
             value, gradient = steepest_slope(objective, penalty, weights)
             yield Progress("L-BFGS", weights, value)

@@ -76,7 +76,7 @@ class MistakeDriven(Online):
             )
             for block in objective.blocks
         ]
-        enough = objective.settings.goal * len(objective.order) / objective.unit
+        enough = objective.tolerance * len(objective.order) / objective.unit
         for epoch in count():
             loss, _ = objective.run(
                 decoder, updaters, Output.MISTAKES, epoch=epoch, margin_power=rule.margin_power

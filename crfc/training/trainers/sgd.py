@@ -80,16 +80,19 @@ class SGD(Averaged):
         self, objective: Objective, penalty: Penalty, weights: Floats, *, resumed: bool
     ) -> Iterator[Progress]:
         first_rate = self.learning_rate or DEFAULT_RATE[self.update]
-        tolerance = objective.settings.goal
+        tolerance = objective.tolerance
         rule = Rule.ADAGRAD if self.update == "adagrad" else Rule.MOMENTUM
         sums = objective.zeros()
         moments, average = (
             (objective.zeros(), objective.zeros()) if self.average else (None, weights)
         )
+        # A row for m attributes must move as far as the m would together. A step is in proportion
+        # to 1 / scale with AdaGrad, and to 1 / scale^2 with momentum.
+        power = 1 if rule == Rule.ADAGRAD else 0.5
         per_row: list[dict[str, Any]] = [
             {
                 "ridge": penalty.of_rows(block),
-                "scales": penalty.scales(block),
+                "scales": penalty.scales_or_ones(block) / block.parameters.copies**power,
                 "pace": 1
                 / np.maximum(block.transposed.occurrences(block.parameters.layout.rows), 1),
             }

@@ -75,7 +75,8 @@ def survey(Attributes attributes not None, const int64_t[::1] tokens, Py_ssize_t
                     tally.sum_of_squares += 1
         for n in range(found):
             attribute = member[n]
-            group[attribute] = signatures.add(tallies[attribute].signature)
+            # The table holds keys of 61 bits.
+            group[attribute] = signatures.add(tallies[attribute].signature >> 3)
             member[group[attribute]] = attribute
     table = table[members[: signatures.size]]
     return groups, table["count"], table["sum_of_squares"]
