@@ -97,7 +97,8 @@ def test_overlap_with_the_training_data():
     assert crfc.evaluate(crfc.train(*train), features, labels, train=train).overlap == 1
 
 
-def test_blocks_add_up_to_the_whole(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("size", [2, 2500])
+def test_blocks_add_up_to_the_whole(size, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     chance = random.Random(0)
 
@@ -105,7 +106,7 @@ def test_blocks_add_up_to_the_whole(tmp_path, monkeypatch, capsys):
         rows = ["a B-X", "a B-Y", "b I-X", "c O", "d O", "d B-X"]
         with open(name, "w") as file:
             for number in range(sentences):
-                file.write("-DOCSTART- O\n\n" * (number % 700 == 0))
+                file.write("-DOCSTART- O\n\n" * (number % size == 0 and name != "b.txt"))
                 file.write("\n".join(chance.choices(rows, k=5)) + "\n\n")
         return name
 

@@ -27,7 +27,9 @@ class LocatedSpans(NamedTuple):
     def joined(cls, parts: Sequence[LocatedSpans], firsts: Sequence[int]) -> Self:
         """Of consecutive blocks, each with the number of its first sequence."""
         sequences = [part.sequences + first for part, first in zip(parts, firsts, strict=True)]
-        starts, ends, types = (np.concatenate([part[k] for part in parts]) for k in (1, 2, 3))
+        starts = np.concatenate([part.starts for part in parts])
+        ends = np.concatenate([part.ends for part in parts])
+        types = np.concatenate([part.types for part in parts])
         known = [part.probabilities for part in parts if part.probabilities is not None]
         probabilities = np.concatenate(known) if len(known) == len(parts) else None
         return cls(np.concatenate(sequences), starts, ends, types, probabilities)

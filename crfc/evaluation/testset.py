@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,7 @@ def summarise(
     sample: ErrorSample | None,
 ) -> Summary:
     """The figures for a file of any size. Of each block only its counts are kept."""
-    inference, parts, first = Inference(model), [], 0
+    inference, parts, sources, first = Inference(model), [], [], 0
     known = None if train is None else TrainingTexts.of(train, bool(inference.type_names))
     source, openings = "", [np.zeros(0, np.int64)]
     for block in whole_contexts(blocks) if inference.reads_documents else blocks:
@@ -102,12 +103,16 @@ def summarise(
         if len(block):
             evaluation = TestSet(block, first).evaluation(inference, known)
             parts.append(summary_of(evaluation))
+            sources.append(source)
             if sample is not None:
                 add_errors(sample, evaluation)
         first += len(block)
     if not parts:
         raise DataError(f"{source} has no labelled tokens to score")
-    summary, starts = Summary.joined(parts), np.concatenate(openings)
-    if len(starts):  # a document may run on from one block into the next
-        summary = replace(summary, opens_document=np.isin(np.arange(first), starts))
-    return summary
+    # In a file that marks documents, one may run on from one block into the next.
+    opens, start = np.isin(np.arange(first), np.concatenate(openings)), 0
+    for _, file in groupby(zip(sources, parts, strict=True), itemgetter(0)):
+        end = start + sum(len(part.by_sequence) for _, part in file)
+        opens[start : start + 1 if opens[start:end].any() else end] = True
+        start = end
+    return replace(Summary.joined(parts), opens_document=opens)

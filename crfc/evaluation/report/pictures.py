@@ -92,7 +92,8 @@ def curve(title: str, values: list[float], *, may_be_logarithmic: bool) -> str:
         share = (scale(value) - scale(low)) / (scale(high) - scale(low)) if high > low else 0.5
         return f"{BOTTOM - (BOTTOM - TOP) * share:.1f}"
 
-    levels = (np.geomspace if is_logarithmic else np.linspace)(low, high, 5 if high > low else 1)
+    count = 5 if high > low else 1
+    levels = np.geomspace(low, high, count) if is_logarithmic else np.linspace(low, high, count)
     shapes = [
         f'<line x1="{LEFT}" x2="{RIGHT}" y1="{y(level)}" y2="{y(level)}"/>'
         f'<text x="{LEFT - 8}" y="{y(level)}" dy="4" text-anchor="end">{rounded(level)}</text>'
