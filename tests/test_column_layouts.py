@@ -113,6 +113,18 @@ def test_tagging_a_file_without_labels(row, model):
     assert (corpus.sequences, corpus.labels, corpus.ids) == (ROWS, LABELS, ["1", "2", "3"])
 
 
+@pytest.mark.parametrize(("row", "column"), [("{n} {word} {tag}", 1), ("en:{word} {tag}", 0)])
+def test_a_template_sees_the_columns_as_written(row, column):
+    corpus = read(laid_out(row, copies=3))
+    tagger = crfc.train(corpus, template=f"U:%x[0,{column}]\nB")
+    assert f"U:{'en:' * (not column)}zorvex" in tagger.attributes()
+    assert crfc.evaluate(tagger, "data.txt").f1 == 1
+    tagger.save("model.crfc")
+    assert main(["tag", "model.crfc", "data.txt", "-o", "out.txt"]) == 0
+    rows = [line.split() for line in Path("out.txt").read_text().split("\n") if line]
+    assert all(row[-1] == row[-2] for row in rows)
+
+
 def test_the_layout_holds_for_every_block(monkeypatch):
     monkeypatch.setattr(sources, "BLOCK_SIZE", 1)
     text = "word\ttag\n" + laid_out("{word}\t{tag}", "# newdoc\n# sent_id = {s}\n", copies=1500)
