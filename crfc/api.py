@@ -28,6 +28,7 @@ from crfc.training.loop import Callback
 from crfc.training.options import TrainOptions, TuneOptions, parse_options
 from crfc.training.progress import Step
 from crfc.training.settings import Settings
+from crfc.training.thorough import ThoroughTraining, check_thorough
 from crfc.training.tuning import DEFAULT_FOLDS, Search, Trial, grid
 
 
@@ -77,8 +78,8 @@ def train(
     callback
         Gets each pass's record, and stops the training of that layer by returning True.
     **options
-        `preset`, `algorithm`, `l1`, `l2`, `min_count`, `layers` ("auto", or 1 for flat) and the
-        others of `crfc.TrainOptions`, which `crfc train --help` describes.
+        `preset`, `effort`, `algorithm`, `l1`, `l2`, `min_count`, `layers` ("auto", or 1 for flat)
+        and the others of `crfc.TrainOptions`, which `crfc train --help` describes.
     """
     started, (settings, trainer) = time.perf_counter(), parse_options(options)
     if dev is None and settings.patience:
@@ -98,6 +99,10 @@ def train(
         extraction = Extraction(corpus, template, settings, dictionaries, initial, report)
         given = sequence_weights(weights, len(corpus))
         assignment = LayerAssignment.choose(extraction, given, pool)
+        if settings.effort == "thorough":
+            check_thorough(assignment)
+            thorough = ThoroughTraining(assignment, trainer, given, pool, callback, started)
+            return tagger_of(thorough, dev_set and dev_set.corpus)
         layers = Layers(
             assignment, trainer, dev_set.f1_so_far if dev_set else None, callback, started=started
         )
@@ -111,6 +116,15 @@ def train(
                 raise
             raise Interrupted(Tagger(*layers.result())) from None
     return Tagger(model, training)
+
+
+def tagger_of(run: Search | ThoroughTraining, validation: Any) -> Tagger:
+    try:
+        return Tagger(*run.run(validation))
+    except KeyboardInterrupt:
+        if not (found := run.so_far()):
+            raise
+        raise Interrupted(Tagger(*found)) from None
 
 
 def check_callback(callback: object) -> None:
@@ -198,6 +212,10 @@ def tune(
     (settings, trainer), points = parse_options(options), grid(l1, l2, options)
     if settings.patience:
         raise Error("patience cannot apply to tune")
+    if settings.effort == "thorough":
+        raise Error(
+            "thorough effort cannot apply to tune; train chooses the penalties at that effort"
+        )
     if dev is not None and folds is not None:
         raise Error("folds cannot apply with dev")
     check_callback(callback)
@@ -211,12 +229,7 @@ def tune(
         given = sequence_weights(weights, len(corpus))
         assignment = LayerAssignment.choose(extraction, given, pool)
         search = Search(assignment, trainer, given, points, pool, callback)
-        try:
-            tagger = Tagger(*search.run(validation))
-        except KeyboardInterrupt:
-            if not (found := search.so_far()):
-                raise
-            raise Interrupted(Tagger(*found)) from None
+        tagger = tagger_of(search, validation)
     return Tuning(tagger, search.best, sorted(search.trials, key=lambda each: (each.l1, each.l2)))
 
 

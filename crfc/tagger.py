@@ -30,6 +30,7 @@ from crfc.storage.sources import ModelSource
 lazy from crfc.batch.arrow import tag_column
 lazy from crfc.compaction import Compaction, compact
 lazy from crfc.formats.reading import Data
+lazy from crfc.inference.readings import as_model_reads
 lazy from crfc.training.progress import Training
 
 
@@ -185,8 +186,9 @@ class Tagger:
         max_length
             A row with more characters of text, or more tokens, is a bad row.
         """
-        tag, reads = partial(self._inference.tag, layer), self._inference.reads_documents
-        return in_parts(tag, sequences, threads, on_error, batch_size, max_length, reads)
+        tag, rows = partial(self._inference.tag, layer), self._rows(sequences)
+        reads = self._inference.reads_documents
+        return in_parts(tag, rows, threads, on_error, batch_size, max_length, reads)
 
     def entities(self, sequence: Tokens, *, words: Iterable[str] | None = None) -> list[Entity]:
         """The entities that `tag` marks in any layer, each with its exact probability.
@@ -217,8 +219,9 @@ class Tagger:
         max_length: int | None = MAX_LENGTH,
     ) -> Iterator[list[Entity] | Substitute]:
         """`entities` for any number of sequences, as `tag_stream` gives labels."""
-        entities, reads = self._inference.entities, self._inference.reads_documents
-        return in_parts(entities, sequences, threads, on_error, batch_size, max_length, reads)
+        entities, rows = self._inference.entities, self._rows(sequences)
+        reads = self._inference.reads_documents
+        return in_parts(entities, rows, threads, on_error, batch_size, max_length, reads)
 
     def tag_arrow(
         self,
@@ -353,6 +356,11 @@ class Tagger:
         return (
             f"<crfc.Tagger with {layers}{len(self.labels):,} labels and {attributes:,} attributes>"
         )
+
+    def _rows(self, sequences: Iterable[Tokens] | Corpus) -> Iterable[Tokens] | Corpus:
+        if isinstance(sequences, Corpus):
+            return as_model_reads(self._inference, sequences)
+        return sequences
 
     def _encode(self, sequence: Tokens, allowed: Allowed | None, layer: int) -> Encoded:
         encoded = self._inference.at(self._inference.encode((sequence,)), layer)

@@ -13,7 +13,7 @@ ORDERS = {
     " representations model inference lattice storage importers evaluation compaction training"
     " batch tagger api pycrfsuite sklearn spark torch __init__ cli __main__",
     "crfc.training": "__init__ settings progress data objective trainers options transfer loop"
-    " assignment layers tuning gradient_check",
+    " assignment layers tuning second_pass thorough gradient_check",
     "_crfc": "__init__ simd borrowed buffer hashing table kernels isa text features scores entities"
     " representations training importers",
 }

@@ -85,7 +85,8 @@ def golden(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["v1-text", "v1-edges", "v1-quantised", "v1-packed", "v2-words", "v2-packed"]
+    "name",
+    ["v1-text", "v1-edges", "v1-quantised", "v1-packed", "v2-words", "v2-packed", "v2-thorough"],
 )
 def test_any_resealed_damage_is_refused_or_harmless(name):
     data, random, refused = (GOLDEN / f"{name}.crfc").read_bytes(), np.random.default_rng(0), 0
@@ -115,6 +116,9 @@ def test_every_version_still_opens(name):
     assert tagger.to_bytes()[:12] == path.read_bytes()[:12]  # the same version
     assert tagger.tag(sequence) == expected["labels"]
     np.testing.assert_allclose(tagger.marginals(sequence), expected["marginals"], atol=1e-4)
+    if "probabilities" in expected:
+        found = [entity.probability for entity in tagger.entities(sequence)]
+        np.testing.assert_allclose(found, expected["probabilities"], atol=1e-4)
 
 
 def test_a_failed_save_keeps_the_old_model(tagger, tmp_path, monkeypatch):

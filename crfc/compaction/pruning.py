@@ -24,6 +24,7 @@ EXACT_SHARE = 0.15  # of the file
 # Mined terms may displace weights up to this share of the file. It was chosen on a held-out fifth
 # of CoNLL-2000's training set, and on cMedQANER's dev set.
 MINED_SHARE = 0.4
+SECOND_PASS_SHARE = 0.15
 # A feature that is a large number has a small weight that matters, and is among the most frequent.
 EXACT_FEATURES = 32
 
@@ -134,6 +135,8 @@ def compact(model: Model, prune: float, quantise: bool, max_bytes: int | None) -
     if not (prune or quantise) and (max_bytes is None or size_of(model) <= max_bytes):
         return model
     model = replace(model, is_packed=model.is_packed or max_bytes is not None)
+    if max_bytes and model.rescorer:
+        model = replace(model, rescorer=model.rescorer.strongest(SECOND_PASS_SHARE * max_bytes))
     state, edge = pruners = [Pruner(model, name, prune, max_bytes) for name in ("state", "edge")]
     quantise = quantise or any(isinstance(rows, QuantisedRows) for rows in state.rows)
     unpruned = sum(pruner.size(pruner.listed) for pruner in pruners)

@@ -13,6 +13,7 @@ from crfc.corpus.sequence_texts import SequenceTexts
 from crfc.evaluation.comparison import Comparison
 from crfc.evaluation.counts import Intervals, Score, bootstrap
 from crfc.evaluation.mistakes import KINDS, Confusion, Kind, Mistake, Pair, confusion_of, pair_up
+from crfc.evaluation.reliability import calibration_error, reliability_of
 from crfc.evaluation.span_alignment import Alignment
 from crfc.evaluation.summary import Summary, by_document, telling_groups
 lazy from crfc.evaluation.report.excerpts import ErrorSample
@@ -126,6 +127,11 @@ class Evaluation(Score):
     def inner(self) -> Score | None:
         return self._group("inner")
 
+    @property
+    def calibration_error(self) -> float | None:
+        """The expected calibration error of the entities' probabilities, in 10 bins."""
+        return calibration_error(self._reliability())
+
     def interval(self, level: float = 0.95, samples: int = 1000, seed: int = 0) -> Intervals:
         """Bootstrap intervals of precision, recall and F1, from resampling whole documents."""
         counts = by_document(self._by_sequence(), self._opens_document)
@@ -160,7 +166,12 @@ class Evaluation(Score):
             self.overlap,
             self._by_sequence().astype(np.int32),
             self._opens_document,
+            self._reliability(),
         )
+
+    def _reliability(self) -> Array:
+        predicted = self._alignment.predicted
+        return reliability_of(predicted.found.probabilities, predicted.correct)
 
     @cached_property
     def _pairs(self) -> list[Pair]:

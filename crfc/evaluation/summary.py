@@ -11,6 +11,7 @@ import numpy as np
 from crfc._arrays import Array, Flags
 from crfc.evaluation.counts import Intervals, Score, bootstrap
 from crfc.evaluation.mistakes import KINDS, Confusion, Kind
+from crfc.evaluation.reliability import calibration_error
 
 GROUPS = ("seen", "unseen", "outermost", "inner", "without_overlap")
 
@@ -27,6 +28,7 @@ class Summary:
     overlap: int | None  # sequences that are also in the training data
     by_sequence: Array  # a row of (correct, predicted, gold) for each
     opens_document: Flags  # for each sequence
+    reliability: Array  # see `reliability_of`
 
     @classmethod
     def joined(cls, parts: Sequence[Summary]) -> Self:
@@ -44,6 +46,7 @@ class Summary:
             None if parts[0].overlap is None else sum(part.overlap or 0 for part in parts),
             np.concatenate([part.by_sequence for part in parts]),
             np.concatenate([part.opens_document for part in parts]),
+            np.sum([part.reliability for part in parts], axis=0),
         )
 
     @property
@@ -93,6 +96,7 @@ class Summary:
             **dict.fromkeys(GROUPS),
             **{name: score.to_dict() for name, score in self.groups.items()},
             "overlap": self.overlap,
+            "calibration_error": calibration_error(self.reliability),
             "per_type": {name: score.to_dict() for name, score in self.per_type.items()},
         }
 

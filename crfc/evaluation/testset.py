@@ -31,8 +31,8 @@ class TestSet:
     """Fully labelled data to score models on. Messages number its sequences from `first`."""
 
     def __init__(self, corpus: Corpus, first: int = 0) -> None:
-        self._corpus, self._first = scorable(corpus), first
-        self._columns = 0 if has_entities(self._corpus) else len(labellings_of(self._corpus))
+        self.corpus, self._first = scorable(corpus), first
+        self._columns = 0 if has_entities(self.corpus) else len(labellings_of(self.corpus))
 
     def evaluate(self, model: Model, train: Corpus | None = None) -> Evaluation:
         inference = Inference(model)
@@ -41,16 +41,16 @@ class TestSet:
 
     def evaluation(self, inference: Inference, known: TrainingTexts | None) -> Evaluation:
         compared = self._compare(inference, slice(None), with_probabilities=True)
-        texts = SequenceTexts(inputs_of(self._corpus), inference.joiner)
+        texts = SequenceTexts(inputs_of(self.corpus), inference.joiner)
         familiar = known and known.familiarity(compared, texts)
-        openings = document_openings(self._corpus)
+        openings = document_openings(self.corpus)
         return Evaluation.of(compared, texts, openings, familiar, inference.model.history)
 
     def score(self, predicted: list[Sequence[Any]], train: Corpus | None = None) -> Evaluation:
         """Score the labels or entities that something else chose for each sequence."""
-        side = replaced(self._corpus, labels=predicted)
+        side = replaced(self.corpus, labels=predicted)
         side.source, side.places = "the predictions", None
-        return score(self._corpus, side, train)
+        return score(self.corpus, side, train)
 
     def f1(self, model: Model, layers: slice = slice(None)) -> float:
         """`layers` picks among the model's layers and the label columns alike."""
@@ -66,7 +66,7 @@ class TestSet:
     def _compare(self, inference: Inference, layers: slice, with_probabilities: bool) -> Comparison:
         with_tags, parts, firsts = bool(self._columns), [], []
         try:
-            for start, block in blocks_of(as_model_reads(inference, self._corpus)):
+            for start, block in blocks_of(as_model_reads(inference, self.corpus)):
                 first = self._first + start
                 got = predict(
                     inference, block, first, with_tags, with_probabilities or not with_tags
@@ -74,7 +74,7 @@ class TestSet:
                 parts.append(compare(block, got, layers, first))
                 firsts.append(start)
         except DataError as error:
-            raise DataError(f"{self._corpus.source}: {error}") from None
+            raise DataError(f"{self.corpus.source}: {error}") from None
         return Comparison.joined(parts, firsts)
 
 

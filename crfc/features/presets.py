@@ -1,6 +1,7 @@
 """Ready-made templates, each with the settings that suit it."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from crfc.features.spec import SPAN_THRESHOLD, ModelSpec
 from crfc.features.template import Template
@@ -12,7 +13,7 @@ TOLERANCE = 0.05  # held-out scores have settled by then, long before the object
 FOLDED, SHAPE = "0|norm|lower", "0|norm|shape"
 
 
-def family(name: str, source: str, groups: list[tuple[int, ...]]) -> list[str]:
+def family(name: str, source: str, groups: Sequence[tuple[int, ...]]) -> list[str]:
     """A template for each group of rows."""
     return [
         f"U{name}[{','.join(map(str, rows))}]:" + "/".join(f"%x[{row},{source}]" for row in rows)
@@ -49,6 +50,21 @@ MORE_CONTEXT = [
 ]
 
 
+# Chosen on dev data, for the least calibration error of entities.
+TEMPERATURES = frozendict(
+    {"character-ner": 1.4, "word-ner": 1.45, "nested-character-ner": 1.15, "nested-word-ner": 1.3}
+)
+FAST_CHARACTERS = [
+    *family("char", FOLDED, [(-1,), (0,), (1,), *PAIRS]),
+    *family("shape", SHAPE, [(-1, 0, 1)]),
+]
+FAST_WORDS = [
+    *family("word", FOLDED, WINDOW),
+    *family("shape", SHAPE, [(0,), (-1, 0, 1)]),
+    *(f"U{end}:%x[0,{FOLDED}|{end}]" for end in ("prefix(3)", "suffix(2)", "suffix(4)")),
+]
+
+
 def preset(
     name: str,
     lines: list[str],
@@ -70,6 +86,8 @@ def preset(
         mine=True,
         documents=name.endswith("word-ner"),
         profiled=tuple(profiled),
+        temperature=TEMPERATURES.get(name, 1),
+        firm_l2=5 * l2,
     )
 
 
@@ -85,6 +103,13 @@ PRESETS: frozendict[str, ModelSpec] = frozendict(
         preset("pos", WORDS + MORE_CONTEXT, 0.07, 0.15, 0),
     )
 )
+
+
+def for_throughput(spec: ModelSpec) -> ModelSpec:
+    """A preset at fast effort: fewer lines, the best path, and nothing beside the template."""
+    lines = FAST_WORDS if WORD[0] in spec.lines else FAST_CHARACTERS
+    threshold = spec.threshold if (spec.name or "").startswith("nested") else 0
+    return replace(spec, lines=("Ubias", *lines), threshold=threshold, mine=False, documents=False)
 
 
 def template_of(spec: ModelSpec, further_columns: Iterable[int]) -> Template:

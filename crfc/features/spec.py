@@ -24,3 +24,8 @@ class ModelSpec:
     documents: bool = False  # whether words get context from their documents, if there are any
     profiled: tuple[str, ...] = ()  # the lines whose attributes share weights by their profiles
     dictionaries: frozendict[str, Terms] = frozendict()
+    temperature: float = 1  # divides the trained weights, which are too confident
+    firm_l2: float = 0  # from this penalty on, they no longer are
+
+    def temperature_at(self, l2: float) -> float:
+        return self.temperature if l2 < self.firm_l2 else 1

@@ -79,6 +79,7 @@ def obstacle(model: Model) -> str | None:
             abs(macro.row) > CRFPP_REACH for macro in macros
         ),
         **{each.crfpp_obstacle: True for each in model.pipeline.sources if each.crfpp_obstacle},
+        "it has a second pass": model.rescores,
         "it has forced entities": model.forcing,
         "it tells apart more labels than it shows": layer.spellings != layer.labels,
         "it decodes by span probability; see crfc adjust --threshold 0": layer.threshold,

@@ -56,9 +56,11 @@ class Chain:
         """The entities of that path, as records of SPAN."""
         return select(self.candidates(batch), self.threshold)
 
-    def candidates(self, batch: Batch, beside: Buffer | None = None) -> Buffer:
+    def candidates(
+        self, batch: Batch, beside: Buffer | None = None, threshold: float | None = None
+    ) -> Buffer:
         """The spans to choose from, which may overlap. `beside` limits them to its sequences."""
-        return self._span_decoder.candidates(batch, self.threshold, beside)
+        return self._span_decoder.candidates(batch, threshold or self.threshold, beside)
 
     def infer(self, batch: Batch) -> tuple[float, Floats]:
         """log Z and the marginals of a single sequence."""

@@ -22,7 +22,7 @@ class Encoded(NamedTuple):
     batch: Batch
     tokens: TokenBatch
     mask: tuple[Floats, Ids] | None  # for forced entities: rows of 0 and -inf, and each token's
-    forced: Buffer | None  # those entities instead, if the layers are nested
+    forced: Buffer | None  # those entities, for nested layers or a second pass
 
     @property
     def inputs(self) -> Sequences:
@@ -60,9 +60,9 @@ class Encoder:
         if forcing := self.model.forcing:
             spans = forcing.spans(self.type_names, tokens, self.joiner)
             batch = uncut_within(spans, batch) if batch.gaps is not None else batch
-            if self.model.is_nested:
+            if self.model.is_nested or self.model.rescores:
                 forced = spans.records()
-            elif len(spans.starts):
+            if len(spans.starts) and not self.model.is_nested:
                 mask = scores, rows = self._first_layer.constraint_mask(spans, batch)
                 batch.add_scores(scores.shape[1], scores.ravel(), None, rows)
         return tuple.__new__(Encoded, (batch, tokens, mask, forced))  # saves a frame

@@ -13,7 +13,7 @@ from crfc._arrays import Ids, Offsets
 from crfc.errors import DataError, Error, located
 from crfc.inference.chain import Chain
 from crfc.inference.encoding import Encoded, Encoder, Sequences
-from crfc.inference.stack import NestedStack, Stack
+from crfc.inference.stack import stack_of
 from crfc.model.model import Model
 from crfc.spans import Entity
 
@@ -38,11 +38,7 @@ class Inference(Encoder):
         super().__init__(model, type_names, self.layers[0])
         self._is_viterbi = not (model.forcing or model.stacking or first.threshold)
         self._look_up = model.pipeline.shortcut(model.state.table, model.edge.table)
-        self._stack = (
-            NestedStack(model, self.layers, type_names)
-            if model.is_nested
-            else Stack(model, self.layers)
-        )
+        self.stack = stack_of(model, self.layers, type_names)
 
     def layer(self, number: int) -> Chain:
         """Checks the user's choice."""
@@ -57,12 +53,12 @@ class Inference(Encoder):
         """What a layer sees, once the earlier ones have decided."""
         if self.layer(layer) is self.layers[0]:
             return encoded
-        batch = self._stack.batch(encoded, self._stack.paths(encoded, layer))
+        batch = self.stack.batch(encoded, self.stack.paths(encoded, layer))
         return encoded._replace(batch=batch, mask=None)
 
     def path(self, encoded: Encoded, layer: int = 0) -> Buffer:
         """Each token's label, as an int32 that numbers the layer's spellings."""
-        return self._stack.paths(encoded, layer + 1)[-1]
+        return self.stack.paths(encoded, layer + 1)[-1]
 
     def tag(
         self, layer: int, sequences: Sequence[Any], documents: Offsets | None = None
@@ -80,7 +76,7 @@ class Inference(Encoder):
         return name_paths(self.path(encoded, layer), encoded.batch, spellings)
 
     def paths(self, encoded: Encoded) -> list[Buffer]:
-        return self._stack.paths(encoded, len(self.layers))
+        return self.stack.paths(encoded, len(self.layers))
 
     def columns(self, encoded: Encoded) -> tuple[list[str], Ids]:
         """Labels, and for each layer a row that numbers them."""
@@ -98,7 +94,7 @@ class Inference(Encoder):
                 f"this model finds no entities: its labels, such as {self.labels[0]!r}, are not "
                 "like B-X and I-X; use tag"
             )
-        return self._stack.spans(encoded)
+        return self.stack.spans(encoded)
 
     def entities(
         self, sequences: Sequences, documents: Offsets | None = None

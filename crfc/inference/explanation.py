@@ -1,5 +1,6 @@
 """Which attributes decided each label."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,12 @@ from _crfc.features.attributes import Attributes
 from _crfc.scores.decoding import Batch
 from crfc._arrays import Floats
 from crfc.features.sources.representations import FoldedRepresentations
+from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
+from crfc.inference.stack import RescoredStack
 from crfc.model.attributes import KnownAttributes
 from crfc.model.rows import Rows
+lazy from crfc.inference.rescoring import sigmoid
 
 SHOWN = 5
 
@@ -22,6 +26,28 @@ class Reason(NamedTuple):
     name: str
     for_label: float
     for_rival: float
+
+
+class SpanDecision(NamedTuple):
+    """How the second pass judged a candidate. Its tokens are those from `start` up to `end`.
+
+    Each reason is an attribute, with what it adds to the log odds that the span is an entity.
+    """
+
+    start: int
+    end: int
+    label: str
+    first_probability: float
+    probability: float
+    reasons: list[tuple[str, float]]
+
+    def __str__(self) -> str:
+        heading = (
+            f"  second pass on tokens {self.start} to {self.end - 1} as {self.label}: "
+            f"from {self.first_probability:.3f} to {self.probability:.3f}"
+        )
+        strongest = sorted(self.reasons, key=lambda reason: -abs(reason[1]))[:SHOWN]
+        return "\n".join([heading, *(f"    {amount:+8.3f}  {name}" for name, amount in strongest)])
 
 
 class Decision(NamedTuple):
@@ -39,15 +65,15 @@ class Decision(NamedTuple):
     rival: str
     reasons: list[Reason]
     layer: int  # whose weights these are
+    spans: tuple[SpanDecision, ...] = ()  # that start here, if the model has a second pass
 
     def __str__(self) -> str:
         heading = f"{self.position} {self.token}: {self.label} ({self.probability:.3f})"
         heading += f"; {self.state} against {self.rival}"
         heading += f" in layer {self.layer}" * bool(self.layer)
         strongest = sorted(self.reasons, key=lambda reason: -abs(margin(reason)))[:SHOWN]
-        return "\n".join(
-            [heading, *(f"  {margin(reason):+8.3f}  {reason.name}" for reason in strongest)]
-        )
+        lines = (f"  {margin(reason):+8.3f}  {reason.name}" for reason in strongest)
+        return "\n".join([heading, *lines, *map(str, self.spans)])
 
 
 def margin(reason: Reason) -> float:
@@ -81,7 +107,27 @@ def explain(inference: Inference, sequence: Any, layer: int) -> list[Decision]:
             for start, end, kind, probability in proposed.tolist():
                 if probability > best.get((start, end, kind), 1):
                     best[start, end, kind], decisions[start:end] = probability, theirs[start:end]
+    for span in span_decisions(inference, encoded):
+        first = decisions[span.start]
+        decisions[span.start] = first._replace(spans=(*first.spans, span))
     return decisions
+
+
+def span_decisions(inference: Inference, encoded: Encoded) -> Iterator[SpanDecision]:
+    """Of the candidates that either pass finds likely."""
+    stack, rescorer = inference.stack, inference.model.rescorer
+    if not (isinstance(stack, RescoredStack) and rescorer):
+        return
+    candidates = stack.candidates(encoded)
+    offsets, ids, values = stack.features(encoded, candidates).arrays()
+    assert values is not None
+    amounts, threshold = rescorer.weights[ids] * values, inference.layers[0].threshold
+    for k, (start, end, kind, first) in enumerate(np.frombuffer(candidates, SPAN).tolist()):
+        own = slice(offsets[k], offsets[k + 1])
+        if max(first, probability := float(sigmoid(amounts[own].sum()))) > threshold:
+            reasons = zip(rescorer.known.names_of(ids[own]), amounts[own].tolist(), strict=True)
+            label = inference.type_names[kind]
+            yield SpanDecision(start, end, label, first, probability, list(reasons))
 
 
 def decisions_of(

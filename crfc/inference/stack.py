@@ -1,6 +1,6 @@
 """Decodes a model's layers one after another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import islice
 
@@ -11,9 +11,15 @@ from _crfc.entities.spans import OVERLAPS, fitting, merge, select
 from _crfc.features.attributes import join
 from _crfc.scores.decoding import Batch
 from _crfc.text.cells import pack_strings
+from crfc.features.spec import SPAN_THRESHOLD
 from crfc.inference.chain import Chain
 from crfc.inference.encoding import Encoded
 from crfc.model.model import Model
+from crfc.model.rescorer import LEAST_PROBABILITY
+lazy from crfc.inference.rescoring import SpanFeatures, distinct, rescored
+
+# A layer's candidates in a batch, where the layer before it found these spans.
+type Proposer = Callable[[Chain, Batch, Buffer], Buffer]
 
 
 class Stack:
@@ -62,10 +68,10 @@ class NestedStack(Stack):
 
     def __init__(self, model: Model, chains: list[Chain], type_names: Sequence[str]) -> None:
         super().__init__(model, chains)
-        assert model.stacking
+        self._thresholds = [chain.threshold for chain in chains]
         numbers = {name: number for number, name in enumerate(type_names)}
         self._allowed = np.zeros((len(numbers), len(numbers)), np.uint8)
-        for first, overlap, second in model.stacking.overlaps:
+        for first, overlap, second in model.stacking.overlaps if model.stacking else ():
             self._allowed[numbers[first], numbers[second]] |= OVERLAPS[overlap]
 
     def paths(self, encoded: Encoded, count: int) -> list[Buffer]:
@@ -73,24 +79,65 @@ class NestedStack(Stack):
         return [self._chains[0].paint(spans, encoded.batch) for spans in found]
 
     def _spans_by_layer(self, encoded: Encoded) -> Iterator[Buffer]:
-        """Each layer chooses among its own candidates and those that the earlier ones left over.
+        pool = self._chains[0].candidates(encoded.batch)
+        return self._shared_out(encoded, pool, self._thresholds, Chain.candidates)
+
+    def _shared_out(
+        self, encoded: Encoded, pool: Buffer, thresholds: list[float], propose: Proposer | None
+    ) -> Iterator[Buffer]:
+        """Each layer chooses among what it proposes and what the earlier ones left in the pool.
 
         As in training, a span of a later layer overlaps one in each earlier layer. Forced spans
         take their places in the first layer, and what they displace is left over likewise.
         """
-        chain, *later = self._chains
-        pool = chain.candidates(encoded.batch)
-        found = [select(pool, chain.threshold)]
+        found = [select(pool, thresholds[0])]
         if encoded.forced is not None:
             apart = fitting(found[0], encoded.forced, np.zeros_like(self._allowed), True)
             found = [merge(encoded.forced, apart)]
         yield found[0]
         paths: list[Buffer] = []
-        for chain in later:
+        for chain, threshold in zip(self._chains[1:], thresholds[1:], strict=True):
             if memoryview(found[-1]).nbytes:
-                paths.append(chain.paint(found[-1], encoded.batch))
-                pool = merge(pool, chain.candidates(self.batch(encoded, paths), found[-1]))
+                if propose:
+                    paths.append(chain.paint(found[-1], encoded.batch))
+                    pool = merge(pool, propose(chain, self.batch(encoded, paths), found[-1]))
                 for spans in found:
                     pool = fitting(pool, spans, self._allowed)
-                found.append(select(pool, chain.threshold))
+                found.append(select(pool, threshold))
             yield found[-1]
+
+
+class RescoredStack(NestedStack):
+    """One layer or nested ones, which only propose candidates. A second pass decides."""
+
+    def __init__(self, model: Model, chains: list[Chain], type_names: Sequence[str]) -> None:
+        super().__init__(model, chains, type_names)
+        if rescorer := model.rescorer:
+            self.features = SpanFeatures(type_names, rescorer.known.table)
+            self._weights = rescorer.weights
+
+    def candidates(self, encoded: Encoded) -> Buffer:
+        """Of all layers, each with its highest probability."""
+        proposed = [self._chains[0].candidates(encoded.batch, None, LEAST_PROBABILITY)]
+        if len(self._chains) == 1:
+            return proposed[0]
+
+        def propose(chain: Chain, batch: Batch, beside: Buffer) -> Buffer:
+            spans = chain.candidates(batch, beside, LEAST_PROBABILITY)
+            proposed.append(fitting(spans, beside, self._allowed))
+            return spans
+
+        list(self._shared_out(encoded, proposed[0], [SPAN_THRESHOLD] * len(self._chains), propose))
+        return distinct(proposed)
+
+    def _spans_by_layer(self, encoded: Encoded) -> Iterator[Buffer]:
+        candidates = self.candidates(encoded)
+        features = self.features(encoded, candidates)
+        pool = rescored(candidates, features, self._weights, min(self._thresholds))
+        return self._shared_out(encoded, pool, self._thresholds, None)
+
+
+def stack_of(model: Model, chains: list[Chain], type_names: Sequence[str]) -> Stack:
+    if model.rescores:
+        return RescoredStack(model, chains, type_names)
+    return NestedStack(model, chains, type_names) if model.is_nested else Stack(model, chains)

@@ -1,8 +1,9 @@
 """One linear chain: its labels and its weights."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Layer:
     bias: Floats  # added to every token's scores; zeros unless the user sets it
     state: Rows
     edge: Rows
+    temperature: float = 1  # by which the trained weights were divided, to calibrate them
 
     @cached_property
     def tagset(self) -> Tagset | None:
@@ -54,6 +56,19 @@ class Layer:
             for name in type_names
             for role in roles
         } | dict(zip(self.labels, self.spellings, strict=True))
+
+    def at_temperature(self, temperature: float) -> Self:
+        """A higher one makes the probabilities less certain. The user's bias stays as it is."""
+        if temperature == self.temperature:
+            return self
+        factor = np.float32(self.temperature / temperature)
+        return replace(
+            self,
+            transitions=self.transitions * factor,
+            state=Rows(self.state.layout, self.state.weights * factor),
+            edge=Rows(self.edge.layout, self.edge.weights * factor),
+            temperature=temperature,
+        )
 
     def decoder(self) -> Decoder:
         gap = None  # a line break is outside every entity, if the labels can say so

@@ -17,6 +17,7 @@ from crfc.features.pipeline import FeaturePipeline
 from crfc.features.sources.terms import TermMatches
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import Layer
+from crfc.model.rescorer import Rescorer
 from crfc.spans import WORD
 
 MAX_LAYERS = 16
@@ -52,6 +53,7 @@ class Model:
     history: Curve = ()
     stacking: Stacking | None = None  # if there are several layers
     is_packed: bool = False  # whether its file leaves out what loading can rebuild
+    rescorer: Rescorer | None = None
 
     @property
     def features(self) -> Features:
@@ -75,13 +77,24 @@ class Model:
         return self.stacking is not None and self.stacking.is_nested
 
     @property
+    def can_rescore(self) -> bool:
+        """Whether it finds one set of entities, among tokens that are strings."""
+        is_one_set = self.is_nested or len(self.layers) == 1
+        return is_one_set and self.layers[0].decodes_spans and self.pipeline.needed > 0
+
+    @property
+    def rescores(self) -> bool:
+        """A threshold of 0 asks for the best path, which is the first pass's."""
+        return self.rescorer is not None and self.layers[0].threshold > 0
+
+    @property
     def task(self) -> str | None:
         """What word/TAG text means to this model."""
         tagset = self.layers[0].tagset
         return "segment" if tagset and tagset.type_names in (("",), (WORD,)) else None
 
     def alone(self, layer: int) -> Self:
-        return replace(self, layers=(self.layers[layer],), stacking=None)
+        return replace(self, layers=(self.layers[layer],), stacking=None, rescorer=None)
 
     def weights_of(self, attribute: str, layer: Layer) -> dict[Any, float]:
         key = np.array([key_of(attribute.encode("utf-8", "surrogatepass"))], np.uint64)
@@ -106,4 +119,7 @@ class Model:
 
     def without_names(self) -> Self:
         state, edge = replace(self.state, names=None), replace(self.edge, names=None)
-        return replace(self, state=state, edge=edge)
+        rescorer = self.rescorer and replace(
+            self.rescorer, known=replace(self.rescorer.known, names=None)
+        )
+        return replace(self, state=state, edge=edge, rescorer=rescorer)

@@ -1,6 +1,7 @@
 """A container to a Model. Nothing reaches a kernel unless it passes the checks here."""
 
 import re
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -24,6 +25,7 @@ from crfc.features.vectors import VectorFeatures
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import MAX_LABELS, Layer
 from crfc.model.model import MAX_LAYERS, Model, Stacking
+from crfc.model.rescorer import Rescorer
 from crfc.schemes import SCHEMES, Tagset
 from crfc.storage import container, version1
 from crfc.storage.checks import CheckedArrays
@@ -57,7 +59,7 @@ class Reader:
             for number, entry in enumerate(header["layers"])
         ]
         features = self.features(header["input"])
-        return Model(
+        model = Model(
             self.pipeline(features),
             state,
             edge,
@@ -69,6 +71,12 @@ class Reader:
             self.stacking(features, layers) if len(layers) > 1 else None,
             self.arrays.is_packed,
         )
+        if header.get("second_pass"):
+            require(model.can_rescore, "its second pass has no entities to score")
+            known = self.known("spans")
+            weights = self.arrays.weights("spans.weights", known.table.size)
+            model = replace(model, rescorer=Rescorer(known, weights))
+        return model
 
     def text(self, field: str) -> str | None:
         text: str | None = self.header[field]
@@ -143,7 +151,9 @@ class Reader:
 
     def known(self, part: str) -> KnownAttributes:
         names = self.arrays.names(part)
-        table = self.arrays.table(part, self.header["buckets"][part], names)
+        table = self.arrays.table(
+            part, 0 if part == "spans" else self.header["buckets"][part], names
+        )
         is_named = names is None or len(names.bounds) == table.size + 1
         require(is_named, "it needs a name for each attribute")
         return KnownAttributes(table, names)
@@ -173,7 +183,9 @@ class Reader:
             self.arrays.weights(f"{name}.bias", count),
             self.arrays.rows(f"{name}.state", state_rows, count),
             self.arrays.rows(f"{name}.edge", edge_rows, count * count),
+            float(entry.get("temperature", 1)),
         )
+        require(0.1 <= layer.temperature <= 10, "its temperature is out of range")
         require(
             threshold == 0 or (0 < threshold < 1 and layer.decodes_spans),
             "its threshold cannot apply",

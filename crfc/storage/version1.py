@@ -47,8 +47,9 @@ def downgraded(new: Header) -> Header | None:
         "dictionaries": lists,
     }
     old = {name: fields[name] for name in (*FIELDS, *LATER_FIELDS) if name in fields}
-    if any(layer["scheme"] not in (None, *PREFIXED_SCHEMES) for layer in new["layers"]):
-        return None
+    for layer in new["layers"]:
+        if layer["scheme"] not in (None, *PREFIXED_SCHEMES) or "temperature" in layer:
+            return None
     try:
         return old if upgraded(old) == new else None
     except ValueError:  # an expression that only the new syntax allows

@@ -37,7 +37,11 @@ def serialise(model: Model) -> list[bytes | memoryview]:
         context, first, overlaps = model.stacking
         header["stacking"] = {"lines": context.template.text, "first": first, "overlaps": overlaps}
     arrays: dict[str, Array] = {}
-    for part, known in (("state", model.state), ("edge", model.edge)):
+    tables = {"state": model.state, "edge": model.edge}
+    if model.rescorer:
+        header["second_pass"], tables["spans"] = True, model.rescorer.known
+        arrays["spans.weights"] = model.rescorer.weights
+    for part, known in tables.items():
         if not (model.is_packed and has_keys_in_names(known)):
             arrays |= table_arrays(part, known.table, model.is_packed)
         if known.names:
@@ -52,6 +56,8 @@ def serialise(model: Model) -> list[bytes | memoryview]:
                 arrays[member(part, name)] = value
     for number, layer in enumerate(model.layers):
         header["layers"].append({name: getattr(layer, name) for name in LAYER_FIELDS})
+        if layer.temperature != 1:
+            header["layers"][-1]["temperature"] = layer.temperature
         arrays[f"{number}.transitions"] = layer.transitions
         arrays[f"{number}.bias"] = layer.bias
         for part, rows in (("state", layer.state), ("edge", layer.edge)):

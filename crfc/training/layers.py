@@ -71,7 +71,9 @@ class Layers:
         self.models.append(model)
 
     def model(self, *more: Model) -> Model:
-        return stacked([*self.models, *more], self.assignment.stacking)
+        model = stacked([*self.models, *more], self.assignment.stacking)
+        init = self.assignment.extraction.init
+        return replace(model, rescorer=init.rescorer) if init and model.can_rescore else model
 
     def result(self) -> tuple[Model, Training]:
         model, records = self.model(), self.records

@@ -141,7 +141,10 @@ class TrainingLoop:
         if not -limit <= weights.min() <= weights.max() <= limit:
             raise self._diverged("the weights have grown without bound")
         model = export(self.objective, weights)
-        return self.transfer.completed(model) if self.transfer else model
+        temperature = self.objective.data.recipe.spec.temperature_at(self.l2)
+        if self.transfer:
+            model, temperature = self.transfer.completed(model), self.transfer.temperature
+        return replace(model, layers=(model.layers[0].at_temperature(temperature),))
 
     def _done(self, progress: Progress) -> float:
         """The gap shrinks about geometrically, so its logarithm tells how far training has come."""

@@ -27,6 +27,7 @@ class TuneOptions(TypedDict, total=False):
         ]
         | None
     )
+    effort: Literal["fast", "standard", "thorough"] | None
     kind: Literal["columns", "features"] | None
     partial: bool | None
     tokeniser: Literal["characters", "words", "spaces"] | None

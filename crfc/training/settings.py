@@ -34,6 +34,9 @@ class Settings:
     preset: str | None = option(
         None, "features and penalties for a task (default: as suits the data)", choices=PRESETS
     )
+    effort: Literal["fast", "standard", "thorough"] = option(
+        "standard", "fast tags quickest; thorough is the most accurate, and trains much longer"
+    )
     kind: Literal["columns", "features"] | None = option(
         None, "what a row of strings is (default: columns)"
     )

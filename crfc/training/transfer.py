@@ -69,6 +69,8 @@ class Transfer:
 
     def __init__(self, init: Model, objective: Objective, is_update: bool | None) -> None:
         """Unless an earlier layer has settled `is_update`, the data show it."""
+        self.temperature = init.layers[0].temperature
+        init = replace(init, layers=(init.layers[0].at_temperature(1),))
         self.init, self.objective = init, objective
         (self.old,), data = init.layers, objective.data
         if init.state.table.buckets != data.state.buckets:

@@ -12,6 +12,7 @@ from crfc.features.dictionary import MINED
 from crfc.features.sources.representations import FoldedRepresentations
 from crfc.features.template import PRESET
 from crfc.model.model import Model
+from crfc.model.rescorer import Rescorer
 from crfc.tagger import model_of
 
 
@@ -38,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         output.show_json(facts)
     else:
-        output.show(text)
+        output.show(text, is_data=options.template)
 
 
 def summary(model: Model, number: int, top: int) -> dict[str, Any]:
@@ -78,6 +79,8 @@ def summary(model: Model, number: int, top: int) -> dict[str, Any]:
         "labels": sorted(set(layer.spellings)),
         "scheme": layer.scheme,
         "threshold": layer.threshold,
+        "temperature": layer.temperature if layer.temperature != 1 else None,
+        "features_beside_the_template": [source.kind for source in model.pipeline.sources],
         "attributes": model.state.table.size + model.edge.table.size,
         "dictionaries": {name: size for name, size in sizes.items() if not name.startswith(MINED)},
         "mined_terms": sum(size for name, size in sizes.items() if name.startswith(MINED)),
@@ -90,7 +93,15 @@ def summary(model: Model, number: int, top: int) -> dict[str, Any]:
         "strongest_transitions": transitions(1),
         "weakest_transitions": transitions(-1),
         "strongest_attributes": strongest,
+        "second_pass": extremes(model.rescorer, 2 * top) if model.rescorer else None,
     }
+
+
+def extremes(rescorer: Rescorer, count: int) -> list[tuple[str, float]]:
+    """The attributes that speak most for an entity, and most against one."""
+    weights = rescorer.weights
+    chosen = np.append(largest(weights, count), largest(-weights, count)[::-1])
+    return list(zip(rescorer.known.names_of(chosen), weights[chosen].tolist(), strict=True))
 
 
 def largest(weights: Any, count: int) -> Any:
@@ -113,6 +124,8 @@ def described(facts: dict[str, Any]) -> str:
         elif name == "strongest_attributes":
             for label, pairs in value.items():
                 lines += ["", f"{title} for {label}", *(f"  {w:+8.3f}  {a}" for a, w in pairs)]
+        elif name == "second_pass" and value:
+            lines += ["", title, *(f"  {weight:+8.3f}  {text}" for text, weight in value)]
         elif value and name != "template":
             lines.append(f"{title}: {' '.join(value) if isinstance(value, list) else value}")
     return "\n".join(lines)

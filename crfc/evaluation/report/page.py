@@ -8,7 +8,7 @@ from crfc.evaluation.counts import Score
 from crfc.evaluation.mistakes import Kind
 from crfc.evaluation.report.excerpts import ErrorSample
 from crfc.evaluation.report.markup import STYLE, note, type_name
-from crfc.evaluation.report.pictures import heat_map, training_curves
+from crfc.evaluation.report.pictures import heat_map, reliability_plot, training_curves
 from crfc.evaluation.summary import Summary
 
 MOST_OPEN_TYPES = 30
@@ -33,6 +33,7 @@ def page(
         "Scores": headline(result) + group_table(result.total, result.groups),
         "Types" if result.has_entities else "Labels": type_table(result.per_type),
         "Confusion": heat_map(result.confusion) if result.confusion else "",
+        "Probabilities": reliability_plot(result.reliability),
         "Training": training_curves(history) if history else "",
         "Errors": error_lists(result, sample),
     }

@@ -1,4 +1,4 @@
-"""The report's confusion heat map and training curves."""
+"""The report's confusion heat map, reliability plot and training curves."""
 
 import math
 from collections import Counter
@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from crfc._arrays import Array
 from crfc.evaluation.mistakes import Confusion
+from crfc.evaluation.reliability import calibration_error
 from crfc.evaluation.report.markup import SHADES, note, type_name
 
 MOST_TYPES = 25
@@ -67,6 +69,40 @@ def commonest(confusion: Confusion) -> str:
         '<table class="scores"><thead><tr><th class="name">gold</th>'
         '<th class="name">taken for</th><th>times</th></tr>'
         f"</thead><tbody>{''.join(rows[:MOST_CONFUSIONS])}</tbody></table>"
+    )
+
+
+def reliability_plot(reliability: Array) -> str:
+    if (error := calibration_error(reliability)) is None:
+        return ""
+
+    def x(share: float) -> str:
+        return f"{LEFT + (RIGHT - LEFT) * share:.1f}"
+
+    def y(share: float) -> str:
+        return f"{BOTTOM - (BOTTOM - TOP) * share:.1f}"
+
+    shapes = [
+        f'<line x1="{LEFT}" x2="{RIGHT}" y1="{y(tick)}" y2="{y(tick)}"/>'
+        f'<text x="{LEFT - 8}" y="{y(tick)}" dy="4" text-anchor="end">{tick:.0%}</text>'
+        f'<text x="{x(tick)}" y="{BOTTOM + 20}" text-anchor="middle">{tick:g}</text>'
+        for tick in (0, 0.25, 0.5, 0.75, 1)
+    ]
+    shapes.append(f'<path d="M{x(0)},{y(0)} {x(1)},{y(1)}" stroke="gray" stroke-dasharray="4"/>')
+    for count, correct, expected in reliability[reliability[:, 0] > 0].tolist():
+        radius = 2 + 8 * math.sqrt(count / reliability[:, 0].sum())
+        shapes.append(
+            f'<circle cx="{x(expected / count)}" cy="{y(correct / count)}" r="{radius:.1f}">'
+            f"<title>{count:,.0f} entities of mean probability {expected / count:.2f}: "
+            f"{correct / count:.0%} are right</title></circle>"
+        )
+    return note(
+        "Each dot is the entities in one tenth of the range of probability, and is larger where "
+        "they are more. Dots below the dashed line show a model that is too sure."
+    ) + (
+        f"<figure><figcaption>Share of entities that are right, by their probability; expected "
+        f'calibration error {error:.3f}</figcaption><svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" '
+        f'aria-label="Reliability plot">{"".join(shapes)}</svg></figure>'
     )
 
 

@@ -9,7 +9,7 @@ from crfc.features.columns import ColumnFeatures
 from crfc.features.context import split
 from crfc.features.dictionary import MINED
 from crfc.features.extraction import Features, ReadyFeatures
-from crfc.features.presets import PRESETS, choose_preset, template_of
+from crfc.features.presets import PRESETS, choose_preset, for_throughput, template_of
 from crfc.features.sources.constants import constant_of
 from crfc.features.spec import ModelSpec
 from crfc.features.template import PRESET, Template
@@ -30,12 +30,12 @@ type Choice = tuple[Features, ModelSpec, str | None]
 def choose_features(
     inputs: Inputs,
     template: TemplateChoice,
-    preset: str | None,
+    settings: Settings,
     columns: list[Targets],
     tokeniser: str | None,
 ) -> Choice:
     """A template alone makes CRF++'s model. With a preset, it replaces only the preset's lines."""
-    tokens = inputs.beside if isinstance(inputs, Vectors) else inputs
+    tokens, preset = inputs.beside if isinstance(inputs, Vectors) else inputs, settings.preset
     if not isinstance(tokens, TokenCells):
         if template is not None or preset:
             name = "preset" if preset else "template"
@@ -53,6 +53,8 @@ def choose_features(
     if preset and named not in (None, preset):
         raise Error(f"preset {preset} cannot apply: the template asks for {named}")
     spec = PRESETS.get(preset or named or "", ModelSpec() if own else default)
+    if settings.effort == "fast" and spec.name:
+        spec = for_throughput(spec)
     varying = (column for column in range(1, cells.columns) if constant_of(cells, column) is None)
     features = ColumnFeatures(own or template_of(spec, varying), cells.columns)
     return with_vectors(inputs, features), spec, lines
@@ -121,5 +123,6 @@ def resolve(
         pairs=settings.pairs or spec.pairs,
         mine=takes_terms and (mine if settings.mine is None else settings.mine),
         documents=spec.documents and not (init or settings.buckets),
+        temperature=spec.temperature if settings.traits.probabilistic else 1,
         dictionaries=read_lists(dictionaries or {}),
     )

@@ -73,7 +73,7 @@ class Recipe:
             features, spec, lines = inherited_features(typed, init)
         else:
             name = tokeniser.name if tokeniser else None
-            features, spec, lines = choose_features(typed, template, settings.preset, columns, name)
+            features, spec, lines = choose_features(typed, template, settings, columns, name)
             if lines and not spec.name:
                 notes.append(
                     f"{len(Template.parse(lines, '').state)} template lines read beyond the data's "

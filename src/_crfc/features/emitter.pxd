@@ -4,7 +4,7 @@ from libc.stdint cimport uint64_t
 from _crfc.buffer cimport Buffer, grow
 from _crfc.features.attributes cimport Attributes
 from _crfc.features.functions cimport affix
-from _crfc.hashing cimport Digest, concatenate, digest_padded, to_key
+from _crfc.hashing cimport Digest, concatenate, digest_padded, multiply_add, to_key
 from _crfc.table cimport Table, Vocabulary
 from _crfc.text.cells cimport Cells, Text, cell_at, digest_at
 
@@ -42,6 +42,12 @@ cdef inline int add_part(Emitter out, Py_ssize_t part) except -1 nogil:
 cdef inline int add_word(Emitter out, Py_ssize_t token) except -1 nogil:
     out.value = concatenate(out.value, digest_at(out.words, token, 0))
     return out.vocabulary is not None and spell(out, cell_at(out.words, token, 0))
+
+
+cdef inline int add_hidden(Emitter out, uint64_t value) except -1 nogil:
+    """A hash that changes the attribute's key, but does not show in its name."""
+    out.value = multiply_add(out.value, 1, value)
+    return 0
 
 
 cdef inline int add_suffix(Emitter out, Py_ssize_t token, Py_ssize_t characters) except -1 nogil:
