@@ -286,6 +286,16 @@ def test_another_language_is_refused(words, characters, name):
             crfc.train(labelled.train, **other.given(name))
 
 
+def test_loan_words_do_not_make_a_language_the_same(words, tmp_path):
+    loans = " ".join(words.words["drug"][:40]) + "\n"
+    (tmp_path / "text").write_text(loans * 5)
+    crfc.train(words.train, unlabelled=tmp_path / "text", max_passes=1)
+    foreign = " ".join(map("".join, product("aeiou", repeat=4))) + "\n"
+    (tmp_path / "text").write_text((loans + foreign) * 5)
+    with pytest.raises(crfc.DataError, match="shares almost no tokens"):
+        crfc.train(words.train, unlabelled=tmp_path / "text")
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -1,6 +1,6 @@
 """What is known about the n-grams of one length."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +13,10 @@ from crfc.errors import DataError
 from crfc.features.dictionary import NORMALISER
 
 FIRST_COLUMN = np.zeros(1, np.int64)
-LEAST_COVERAGE = 0.1  # of the labelled tokens that have a letter
+# Shares of the labelled tokens that have a letter. Another language can cover the larger one, with
+# its loan words and abbreviations, but then few of its own commonest items occur in the data.
+LEAST_COVERAGE, SURE_COVERAGE = 0.1, 0.3
+COMMON_ITEMS, LEAST_COMMON_SHARE = 1000, 0.2
 
 
 @dataclass(frozen=True)
@@ -89,9 +92,13 @@ def coverage(spellings: Iterable[Spellings], labelled: Cells) -> float:
 
 
 def check_coverage(
-    spellings: Iterable[Spellings], labelled: Cells, source: str, advice: str
+    spellings: Sequence[Spellings], labelled: Cells, source: str, advice: str
 ) -> None:
-    if (share := coverage(spellings, labelled)) < LEAST_COVERAGE:
+    share = coverage(spellings, labelled)
+    common = [min(each.table.size, COMMON_ITEMS) for each in spellings]
+    met = [np.unique(each.find(labelled)[1]) < COMMON_ITEMS for each in spellings]
+    is_alike = sum(map(np.count_nonzero, met)) > LEAST_COMMON_SHARE * sum(common)
+    if share < (LEAST_COVERAGE if is_alike else SURE_COVERAGE):
         raise DataError(
             f"{source} shares almost no tokens with the labelled data ({share:.1%} of them); "
             + advice
