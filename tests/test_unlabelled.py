@@ -118,6 +118,12 @@ def test_with_other_options(words, options):
     assert words.f1(crfc.train(words.train, unlabelled=words.text, **options)) > 0.9
 
 
+def test_a_preset_for_entities_gets_a_firmer_penalty(words):
+    for options, l2 in (({}, 1), ({"l2": 0.1}, 0.1), ({"preset": "nested-word-ner"}, 3)):
+        tagger = crfc.train(words.train, embeddings=words.vectors, max_passes=1, **options)
+        assert tagger.training.l2 == l2
+
+
 def test_with_dev_tuning_and_compaction(words, tmp_path):
     tagger = crfc.train(words.train, dev=words.test, embeddings=words.vectors)
     assert tagger.training.dev_score == words.f1(tagger) > 0.95
