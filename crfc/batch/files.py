@@ -18,19 +18,21 @@ from crfc.corpus.corpus import Corpus
 from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.tokens import Texts
 from crfc.errors import DataError, Error, placed
-from crfc.formats.blocks import Block, CorpusBlock, Tagged, Unreadable
+from crfc.formats.blocks import Block, CorpusBlock, Results, Tagged, Unreadable
 from crfc.formats.options import ReadOptions, TagOptions, WriteOptions
 from crfc.formats.reading import check_options, detected
 from crfc.formats.registry import FORMATS, Can, Format
 from crfc.formats.sources import Source
 from crfc.formats.targets import Target, check_can_write, formats_for
-from crfc.inference.encoding import Sequences
+from crfc.inference.encoding import Encoded, Sequences
 from crfc.inference.engine import Inference
 lazy from crfc.batch import arrow_inputs
 lazy from crfc.formats import conversion
 lazy from crfc.inference import readings
 
 ALL, UNKNOWN = "attributes", "unknown attributes"
+
+type Done = tuple[list[Any], list[DataError]]  # chunks of output, and the errors of bad rows
 
 
 class VectorSource(Protocol):
@@ -100,7 +102,7 @@ class FileTagger:
             check_fits(source, format, self.inference, self.reading)
             yield source, format
 
-    def blocks(self, inputs: Iterable[tuple[Source, Format]], are_several: bool) -> Iterator[Block]:
+    def blocks(self, inputs: Iterable[tuple[Source, Format]], are_several: bool) -> Iterator[Any]:
         """At least one, as a table needs its header."""
         tagging = TagOptions(
             columns=self.inference.model.features.columns,
@@ -109,16 +111,21 @@ class FileTagger:
             prefers_written=lambda *both: readings.prefers_written(self.inference, *both),
         )
         block, first = None, 1
+
+        def numbered(blocks: Iterable[Block]) -> Iterator[Block]:
+            nonlocal block, first
+            for block in blocks:
+                block.first, block.has_fixed_columns = first, block.has_fixed_columns > are_several
+                first += 0 if self.is_filled_in else block.count()
+                yield block
+
         for source, format in inputs:
             if self.is_filled_in and format != self.target.format:
                 raise Error(
                     f"{source.name} has the format {format.name}, unlike the inputs before it; "
                     "tag them apart, or write .jsonl or .csv"
                 )
-            for block in self.blocks_of(source, format, tagging):
-                block.first, block.has_fixed_columns = first, block.has_fixed_columns > are_several
-                first += 0 if self.is_filled_in else block.count()
-                yield block
+            yield from self.jobs(numbered(self.blocks_of(source, format, tagging)))
         if block is None and not self.is_filled_in:
             yield CorpusBlock(Corpus([]))
 
@@ -131,9 +138,16 @@ class FileTagger:
             for corpus in reader.read(source, unlabelled, self.diagnostics):
                 yield from CorpusBlock.cut_from(corpus)
 
-    def work(self, block: Block) -> tuple[list[Any], list[DataError]]:
+    def jobs(self, blocks: Iterable[Block]) -> Iterable[Any]:
+        """What `work` takes, from the blocks of one file."""
+        return blocks
+
+    def work(self, job: Any) -> Done:
+        return self.collected(outcomes(self.tag, job, self.halves, self.skips_bad_rows))
+
+    def collected(self, found: Iterable[tuple[Block, list[Any] | DataError]]) -> Done:
         chunks, errors = [], []
-        for rows, outcome in outcomes(self.tag, block, self.halves, self.skips_bad_rows):
+        for rows, outcome in found:
             if isinstance(outcome, DataError):
                 errors.append(outcome)
                 outcome = self.skipped(rows) if self.skips_bad_rows else []
@@ -147,7 +161,7 @@ class FileTagger:
             first += half.count()
         return halves
 
-    def chunks(self, done: Iterable[tuple[list[Any], list[DataError]]]) -> Iterator[Any]:
+    def chunks(self, done: Iterable[Done]) -> Iterator[Any]:
         """A bad row is raised after the output before it."""
         for chunks, errors in done:
             yield from chunks
@@ -169,21 +183,26 @@ class FileTagger:
         parsed = block.sequences
         try:
             encoded = self.inference.encode(self.checked(parsed, block))
-            results = find(self.inference, encoded, self.kind, self.layer)
-            if self.is_filled_in:
-                chunks = [self.target.packed(each) for each in block.filled(results)]
-            else:
-                tagged = Tagged(block, results, block.is_null)
-                chunks = [self.encode(tagged, self.target) if self.encode else tagged.corpus()]
+            chunks = self.written(block, find(self.inference, encoded, self.kind, self.layer))
         except DataError as error:
             raise placed(error, block.place) from None
-        # Nothing can fail now, so these rows will not be counted twice.
-        self.tally(block.tallies)
+        self.count_unknown(encoded)
+        return chunks
+
+    def written(self, block: Block, results: Results) -> list[Any]:
+        if self.is_filled_in:
+            chunks = [self.target.packed(each) for each in block.filled(results)]
+        else:
+            tagged = Tagged(block, results, block.is_null)
+            chunks = [self.encode(tagged, self.target) if self.encode else tagged.corpus()]
+        self.tally(block.tallies)  # nothing can fail now, so these rows will not be counted twice
+        return chunks
+
+    def count_unknown(self, encoded: Encoded) -> None:
         if self.counts_unknown and encoded.batch.sequences:
             unknown, attributes = self.inference.count_unknown(encoded)
             rows, tokens = encoded.batch.sequences, encoded.batch.tokens
             self.tally({"rows": rows, "tokens": tokens, ALL: attributes, UNKNOWN: unknown})
-        return chunks
 
     def checked(self, parsed: Any, block: Block) -> Sequences:
         """What a block gave, as the model takes it, if no row is too long."""

@@ -20,6 +20,12 @@ def context_offsets(corpus: Corpus) -> Offsets:
     return np.append(firsts, len(corpus))
 
 
+def complete_length(block: Corpus) -> int:
+    """How many of its first sequences are in contexts that the next block cannot continue."""
+    marked = given_documents(block)
+    return len(block) if not marked or len(block) in marked else int(context_offsets(block)[-2])
+
+
 def whole_contexts(blocks: Iterable[Corpus]) -> Iterator[Corpus]:
     """The blocks of a file, cut anew so that none ends within a context.
 
@@ -33,7 +39,7 @@ def whole_contexts(blocks: Iterable[Corpus]) -> Iterator[Corpus]:
             yield held
         held, marked = None, given_documents(block)
         if marked:
-            cut = len(block) if len(block) in marked else int(context_offsets(block)[-2])
+            cut = complete_length(block)
             held = take(block, np.arange(cut, len(block)))
             held = replaced(held, documents={0: marked.get(cut)})
             block = take(block, np.arange(cut))

@@ -1,7 +1,7 @@
 """What passes between a format and a model: blocks of input, and their results."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -10,7 +10,15 @@ import numpy as np
 from _crfc.buffer import Buffer
 from _crfc.text.cells import Cells, pack_strings
 from crfc._arrays import Flags, Floats, Ids, Offsets
-from crfc.corpus.corpus import Corpus, given_ids, has_texts, inputs_of, replaced, take
+from crfc.corpus.corpus import (
+    Corpus,
+    given_documents,
+    given_ids,
+    has_texts,
+    inputs_of,
+    replaced,
+    take,
+)
 from crfc.corpus.labels import LabelColumns, Labelling, SpanLabels
 from crfc.formats.streams import PART_SIZE, ROW_SIZE
 lazy from crfc.corpus.entities import place_of
@@ -28,6 +36,20 @@ class Results(NamedTuple):
     starts: Offsets | None = None  # of entities
     ends: Offsets | None = None
     probabilities: Floats | None = None
+
+    def part(self, first: int, last: int) -> Results:
+        """Those of the sequences from `first` up to `last`."""
+        if last - first == len(self.offsets) - 1:
+            return self
+        ends, texts = self.offsets[[first, last]], self.texts
+        items, only = slice(*ends), np.zeros(1, np.int64)
+        return Results(
+            self.offsets[first : last + 1] - ends[0],
+            self.names,
+            np.ascontiguousarray(self.labels[:, items]),
+            texts and texts.recut(np.append(0, ends)).select(only + 1, only),
+            *(None if column is None else column[items] for column in self[4:]),
+        )
 
     def as_labels(self) -> LabelColumns | SpanLabels:
         names = tuple(self.names.strings())
@@ -61,6 +83,23 @@ class Block(ABC):
     @abstractmethod
     def halves(self) -> Sequence[Block]:
         """None for a single row."""
+
+    def cut(self, count: int) -> Sequence[Block]:
+        """The first `count` sequences and the rest, or nothing if one row holds both."""
+        return []
+
+    @property
+    def may_mark_documents(self) -> bool:
+        """Quickly, without parsing."""
+        return False
+
+    def document_starts(self) -> Iterable[int]:
+        """The sequences before which a line marks a document's start. One may be the end."""
+        return ()
+
+    def document_ids(self) -> list[Any] | None:
+        """Each record's document or None. None for all if the rows are no records."""
+        return None
 
     @abstractmethod
     def parse(self) -> Sequence[Any] | Cells:
@@ -153,16 +192,35 @@ class Unreadable(Block):
         return [{}]
 
 
-class CorpusBlock(Block):
+class SliceableBlock(Block):
+    """Its rows are numbered without parsing them, and each is one sequence."""
+
+    @abstractmethod
+    def part(self, rows: slice) -> Self: ...
+
+    def halves(self) -> list[Self]:
+        return self.cut(self.count() // 2) if self.count() > 1 else []
+
+    def cut(self, count: int) -> list[Self]:
+        return [self.part(slice(0, count)), self.part(slice(count, self.count()))]
+
+
+class CorpusBlock(SliceableBlock):
     """Rows that a format's `read` has parsed already."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
+    def __init__(self, corpus: Corpus, starts: Iterable[int] = ()) -> None:
+        self._corpus, self._starts = corpus, list(starts)
 
     @classmethod
     def cut_from(cls, corpus: Corpus) -> Iterator[Self]:
-        for start, stop in part_bounds(lengths_of(corpus)):
-            yield cls(take(corpus, np.arange(start, stop)))
+        whole = cls(corpus, given_documents(corpus))
+        return (whole.part(slice(*bounds)) for bounds in part_bounds(lengths_of(corpus)))
+
+    def part(self, rows: slice) -> Self:
+        """A slice of a Corpus would not tell whether it continues a document."""
+        first, last = rows.start, rows.stop
+        starts = (start - first for start in self._starts if first <= start <= last)
+        return type(self)(take(self._corpus, np.arange(first, last)), starts)
 
     @property
     def place(self) -> str:
@@ -171,8 +229,12 @@ class CorpusBlock(Block):
     def count(self) -> int:
         return len(self._corpus)
 
-    def halves(self) -> list[Block]:
-        return [CorpusBlock(self._corpus[half]) for half in halving(self.count())]
+    @property
+    def may_mark_documents(self) -> bool:
+        return bool(self._starts)
+
+    def document_starts(self) -> list[int]:
+        return self._starts
 
     def parse(self) -> Sequence[Any] | Cells:
         return inputs_of(self._corpus)
@@ -186,10 +248,6 @@ class CorpusBlock(Block):
 
     def ids(self) -> list[Any] | None:
         return given_ids(self._corpus)
-
-
-def halving(count: int) -> list[slice]:
-    return [slice(0, count // 2), slice(count // 2, count)] if count > 1 else []
 
 
 def lengths_of(corpus: Corpus) -> Offsets:

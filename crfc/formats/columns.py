@@ -22,7 +22,7 @@ from crfc.formats.options import ReadOptions, TagOptions
 from crfc.formats.sources import Source
 from crfc.formats.streams import FIELD as FIELD
 from crfc.formats.streams import GAP, OVERLONG, has_sequences_of_rows, sample_lines
-from crfc.formats.token_lines import TokenLines, arriving, head_of
+from crfc.formats.token_lines import MarkedLines, arriving, head_of
 from crfc.schemes import Tagset
 lazy from crfc.formats.column_labels import TAG, SampleColumns
 lazy from crfc.formats.column_layout import Layout
@@ -183,13 +183,17 @@ def tagging_layout(sample: SampleColumns, options: ReadOptions, tagging: TagOpti
     return layout
 
 
-class ColumnBlock(TokenLines):
+class ColumnBlock(MarkedLines):
     shape: Shape
     layout: Layout | None  # None until a block has a sound row
 
+    def parse_lines(self) -> columns.Sequences:
+        return self.shape.parse(self.text, self.line)
+
     def parse(self) -> Cells:
         """The model's input, without any gold labels or numbers."""
-        self._parsed = parsed = self.shape.parse(self.checked_text(), self.line)
+        self.checked_text()
+        parsed = self.parsed
         report_faults(parsed, self.source.name, self.line, Diagnostics(), self.shape.advice)
         if self.layout is None:
             return parsed.cells
@@ -198,7 +202,7 @@ class ColumnBlock(TokenLines):
         return cells if len(offsets) == cells.sequences + 1 else cells.recut(offsets)
 
     def filled(self, results: Results) -> list[Buffer | bytes]:
-        cells, remarks = self._parsed.cells, self._parsed.remarks
+        cells, remarks = self.parsed.cells, self.parsed.remarks
         chunks = list(format_tagged(cells, remarks, results.names, results.labels))
         if self.line <= self.shape.title_line < self.line + self.text.count("\n"):
             titles = [*self.shape.titles, *["predicted"] * len(results.labels)]

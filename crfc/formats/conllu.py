@@ -19,7 +19,7 @@ from crfc.formats.blocks import Block, Results
 from crfc.formats.options import ReadOptions, TagOptions
 from crfc.formats.sources import Source
 from crfc.formats.streams import GAP
-from crfc.formats.token_lines import TokenLines, arriving
+from crfc.formats.token_lines import MarkedLines, arriving
 lazy from _crfc.text.columns import Sequences
 lazy from crfc.formats.remarks import Origins, report_faults
 lazy from crfc.formats.tables import without_column
@@ -107,13 +107,17 @@ def blocks(
         yield block
 
 
-class ConlluBlock(TokenLines):
+class ConlluBlock(MarkedLines):
     fields: str
 
+    def parse_lines(self) -> Sequences:
+        self._sentences = Sentences(utf8(self.text), self.source.name, self.line, self.fields)
+        return conllu.parse(self._sentences.data, self._sentences.numbers)
+
     def parse(self) -> Cells:
-        data = utf8(self.checked_text())
-        self._sentences = Sentences(data, self.source.name, self.line, self.fields)
-        return without_column(self._sentences.parse(Diagnostics()).cells, 1)
+        self.checked_text()
+        report_faults(self.parsed, self.source.name, self.line, Diagnostics())
+        return without_column(self.parsed.cells, 1)
 
     def filled(self, results: Results) -> list[Buffer | bytes]:
         if len(results.labels) > 1:

@@ -98,11 +98,13 @@ def with_document_ids(corpora: Iterable[Corpus]) -> Iterator[Corpus]:
     count, source, last = 0, "", None
     for corpus in corpora:
         documents: dict[int, Any] = {} if last is None or corpus.source != source else {0: last}
-        if marked := given_documents(corpus):
-            for start in sorted(marked if documents else {0, *marked}):
-                count += 1
-                documents[start] = count if marked.get(start) is None else marked[start]
-        source, last = corpus.source, documents[max(documents)] if documents else None
+        marked, is_open = given_documents(corpus), bool(documents)
+        # After another file's documents, a sequence that stands alone needs a mark of its own.
+        lone = range(min(marked, default=len(corpus))) if count and not is_open else ()
+        for start in (*lone, *sorted(marked)):
+            count += 1
+            documents[start] = count if marked.get(start) is None else marked[start]
+        source, last = corpus.source, documents[max(documents)] if marked or is_open else None
         yield replaced(corpus, documents=documents)
 
 

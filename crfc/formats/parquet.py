@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 lazy import pyarrow as pa
@@ -17,12 +17,13 @@ from crfc.errors import DataError, Error
 from crfc.formats import frames, rows
 from crfc.formats.annotations.records import RecordInputs
 from crfc.formats.annotations.values import named
-from crfc.formats.blocks import Block, Tagged, halving
+from crfc.formats.blocks import Block, SliceableBlock, Tagged
 from crfc.formats.options import ReadOptions, TagOptions
 from crfc.formats.rows import Inputs, RecordBlock, Rows
 from crfc.formats.sources import Source, require
 from crfc.formats.targets import Target
 lazy from crfc.formats import arrow_tables, conversion
+lazy from crfc.formats.annotations import document_fields
 
 READ_BYTES = 1 << 18
 GROUP_BYTES = 1 << 21  # of an output's row group, which is held and encoded whole
@@ -174,7 +175,7 @@ def without_predicted(table: pa.Table) -> pa.Table:
     return table.select(kept).replace_schema_metadata(notes)
 
 
-class ParquetBlock(Block):
+class ParquetBlock(SliceableBlock):
     has_fixed_columns = True
 
     def __init__(self, table: pa.Table, row: int, columns: Columns) -> None:
@@ -188,11 +189,16 @@ class ParquetBlock(Block):
     def count(self) -> int:
         return len(self._table)
 
-    def halves(self) -> list[Block]:
-        return [
-            ParquetBlock(self._table[half], self._row + half.start, self.columns)
-            for half in halving(self.count())
-        ]
+    def part(self, rows: slice) -> Self:
+        return type(self)(self._table[rows], self._row + rows.start, self.columns)
+
+    @property
+    def may_mark_documents(self) -> bool:
+        return not self.is_text and bool(document_fields.among(self._table.column_names))
+
+    def document_ids(self) -> list[Any] | None:
+        names = document_fields.among(self._table.column_names)
+        return document_fields.ids_of(arrow_tables.records_in(self._table.select(names)))
 
     def parse(self) -> Any:
         return self._table.select(self.columns.inputs)

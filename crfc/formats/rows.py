@@ -15,8 +15,9 @@ from crfc.corpus.places import Places
 from crfc.errors import DataError
 from crfc.formats import json_values
 from crfc.formats.annotations.values import Malformed, listing
-from crfc.formats.blocks import Block, CorpusBlock, halving
+from crfc.formats.blocks import Block, CorpusBlock, SliceableBlock
 from crfc.formats.options import ReadOptions
+lazy from crfc.formats.annotations import document_fields
 lazy from crfc.formats.annotations.records import RecordInputs, read_records
 
 TOKEN_FIELDS = frozenset(("tokens", "words"))
@@ -127,7 +128,7 @@ def is_blank(row: Any) -> bool:
     return type(row) is dict and not any(row.values()) and 0 not in row.values()
 
 
-class RecordBlock(Block):
+class RecordBlock(SliceableBlock):
     def __init__(self, rows: Rows, inputs: Inputs) -> None:
         self.rows, self.inputs = rows, inputs
 
@@ -138,8 +139,15 @@ class RecordBlock(Block):
     def count(self) -> int:
         return len(self.rows.values)
 
-    def halves(self) -> list[Block]:
-        return [type(self)(self.rows.part(half), self.inputs) for half in halving(self.count())]
+    def part(self, rows: slice) -> Self:
+        return type(self)(self.rows.part(rows), self.inputs)
+
+    @property
+    def may_mark_documents(self) -> bool:
+        return not self.inputs.text_field and bool(document_fields.fields_of(self._dicts()))
+
+    def document_ids(self) -> list[Any] | None:
+        return document_fields.ids_of(self._dicts())
 
     def parse(self) -> list[Any]:
         found = self._found

@@ -13,6 +13,7 @@ from crfc.cli.arguments.flags import add_flags
 from crfc.cli.arguments.vectors import VectorFile
 from crfc.formats.options import WriteOptions
 from crfc.tagger import inference_of
+lazy from crfc.batch.documents import DocumentFileTagger
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
     if options.vectors and (options.threads != 1 or options.bad_rows == "skip"):
         raise Error("threads and --bad-rows cannot apply with vectors, which are read in order")
     inference = inference_of(models.load_tagger(options))
-    tagger = FileTagger(
+    tagger = (DocumentFileTagger if inference.reads_documents else FileTagger)(
         inference,
         data.read_options(options, inference.model.label_fields),
         output.note,

@@ -12,6 +12,7 @@ from crfc.corpus.corpus import Corpus
 from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.labels import LabelColumns, Labelling, SpanLabels
 from crfc.corpus.places import Places
+from crfc.formats.annotations import document_fields
 from crfc.formats.annotations.alignment import Dialect, RawRecord, aligned, infer_offset_convention
 from crfc.formats.annotations.annotators import LeftOut
 from crfc.formats.annotations.choices import Choices
@@ -55,6 +56,7 @@ class BlockReader:
         }
         self._predictions = Predictions(layout, diagnostics)
         self._document: Any = None  # of the last record
+        self._has_documents = False
         self._place = ""
 
     @property
@@ -165,14 +167,13 @@ class BlockReader:
         return fields
 
     def _documents(self, records: list[Record]) -> dict[int, Any]:
-        starts = {}
-        for index, record in enumerate(records if self.layout.document else ()):
-            document = record.get(self.layout.document or "")
-            if (
-                document := None if is_blank(document) else document
-            ) is None or document != self._document:
-                starts[index] = self._document = document
-        return starts
+        """The field may first appear after the sample."""
+        if self.layout.input.is_text or not (records and document_fields.among(self.names)):
+            return {}
+        ids = document_fields.ids_of(records)
+        self._has_documents |= bool(self.layout.document) or any(id is not None for id in ids)
+        starts, self._document = document_fields.starts_of(ids, self._document), ids[-1]
+        return starts if self._has_documents else {}
 
 
 def packed_tokens(parts: Parts) -> Cells:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from crfc.errors import DataError
+from crfc.formats.annotations import document_fields
 from crfc.formats.annotations.alignment import Passage, RawRecord, Span
 from crfc.formats.annotations.choices import Choices, flag
 from crfc.formats.annotations.evidence import TOKENS, Evidence, mostly
@@ -57,7 +58,7 @@ def layout_of(evidence: Evidence, choices: Choices) -> Layout:
         layout.features = search.columns[1:]
         if not search.columns:
             add_columns(layout, evidence)
-        documents = named(evidence.names, "document docid documentid dockey")
+        documents = document_fields.among(evidence.names)
         layout.document = next((n for n in documents if n not in evidence.containers), None)
     ids = choices.id_fields(evidence.names) if evidence.names else []
     layout.id = ids[0] if ids else evidence.id_field([layout.input.name])

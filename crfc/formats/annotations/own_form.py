@@ -46,9 +46,10 @@ def with_document_field(corpora: Iterable[Corpus]) -> Iterator[Corpus]:
 
     Its value is the document's id, or else its number.
     """
-    count, current = 0, None
+    count, current, source = 0, None, ""
     for corpus in corpora:
         starts = given_documents(corpus)
+        current, source = current if corpus.source == source else None, corpus.source
         if (starts or count) and not has_texts(corpus):
             values = []
             for index in range(len(corpus) + 1):  # a block may end with the mark of the next
