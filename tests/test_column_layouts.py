@@ -119,6 +119,7 @@ def test_a_template_sees_the_columns_as_written(row, column):
     tagger = crfc.train(corpus, template=f"U:%x[0,{column}]\nB")
     assert f"U:{'en:' * (not column)}zorvex" in tagger.attributes()
     assert crfc.evaluate(tagger, "data.txt").f1 == 1
+    assert tagger.tag_batch(corpus[:3]) == LABELS
     tagger.save("model.crfc")
     assert main(["tag", "model.crfc", "data.txt", "-o", "out.txt"]) == 0
     rows = [line.split() for line in Path("out.txt").read_text().split("\n") if line]
