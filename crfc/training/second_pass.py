@@ -33,6 +33,7 @@ VARIANCES = (0.003, 0.01, 0.03, 0.1)  # of the weights' prior, from which folds 
 PASSES = 12
 LEAST_COUNT = 2  # of an attribute, among the candidates
 LEAST_WEIGHT = 0.003  # that is worth storing
+LEAST_SLOPE = 0.3  # so that the likelier of two candidates stays so, however noisy the data
 LEAST_ENTITIES = 20  # from which to learn or calibrate anything
 
 
@@ -106,7 +107,11 @@ def platt_scaling(log_odds: Array, is_entity: Flags) -> tuple[float, float]:
     ids = np.tile(np.array([0, 1], np.int32), len(log_odds))
     data = Candidates(Attributes.of(offsets[:1], offsets, ids, values), is_entity, offsets[1:], 0)
     variances = np.full(2, min(300 / len(log_odds), 0.1), np.float32)
-    slope, intercept = fitted(data, offsets[:-1] // 2, variances, np.array([1, 0], np.float32))
+    items = np.arange(len(log_odds))
+    slope, intercept = fitted(data, items, variances, np.array([1, 0], np.float32))
+    if slope < LEAST_SLOPE:
+        variances[0] = 0
+        slope, intercept = fitted(data, items, variances, np.array([LEAST_SLOPE, 0], np.float32))
     return float(slope), float(intercept)
 
 
