@@ -17,6 +17,7 @@ import crfc
 from _crfc import kernels
 
 ROOT = Path(__file__).resolve().parent.parent
+GOLDEN = ROOT / "tests" / "golden"
 TEXT = "右肺肺炎伴咳嗽"
 FREE_THREADED = sysconfig.get_config_var("Py_GIL_DISABLED")
 
@@ -28,13 +29,13 @@ def command(*arguments: object, text: str = "") -> str:
 
 def check_golden_models() -> None:
     """Files from another machine give the same labels and probabilities here."""
-    golden = ROOT / "tests" / "golden"
-    for name, case in json.loads((golden / "v1.json").read_text()).items():
-        tagger, sequence = crfc.Tagger.load(golden / f"v1-{name}.crfc"), case["sequence"]
-        if "vectors" in case:
-            sequence = crfc.WithVectors(sequence, case["vectors"])
-        assert tagger.tag(sequence) == case["labels"], name
-        np.testing.assert_allclose(tagger.marginals(sequence), case["marginals"], atol=1e-4)
+    for version in ("v1", "v2"):
+        for name, case in json.loads((GOLDEN / f"{version}.json").read_text()).items():
+            tagger, sequence = crfc.Tagger.load(GOLDEN / f"{version}-{name}.crfc"), case["sequence"]
+            if "vectors" in case:
+                sequence = crfc.WithVectors(sequence, case["vectors"])
+            assert tagger.tag(sequence) == case["labels"], (version, name)
+            np.testing.assert_allclose(tagger.marginals(sequence), case["marginals"], atol=1e-4)
 
 
 def check_main_job(model: Path) -> None:
