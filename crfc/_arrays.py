@@ -22,7 +22,8 @@ def offsets_of(lengths: Array) -> Offsets:
 def ranges(starts: Array, lengths: Array) -> Offsets:
     """The concatenation of arange(start, start + length) for each pair."""
     offsets = offsets_of(lengths)
-    return np.arange(offsets[-1], dtype=np.int64) + np.repeat(starts - offsets[:-1], lengths)
+    shifts: Offsets = np.repeat(starts - offsets[:-1], lengths)
+    return np.arange(offsets[-1], dtype=np.int64) + shifts
 
 
 def distinct(values: Offsets) -> Offsets:

@@ -28,7 +28,7 @@ class SpanFeatures:
         return span_features.describe(documents, candidates, self._parts, self._known)
 
 
-def sigmoid(log_odds: Array) -> Floats:
+def sigmoid(log_odds: Array | np.floating) -> Floats:
     probabilities: Floats = (1 + np.tanh(log_odds / 2)) / 2
     return probabilities
 

@@ -72,7 +72,7 @@ def nearest(queries: Floats, targets: Floats, count: int) -> tuple[Ids, Floats]:
     scores = np.empty((ROWS_AT_ONCE, len(targets)), np.float32)
     for start in range(0, len(queries) if len(targets) else 0, ROWS_AT_ONCE):
         part = slice(start, start + ROWS_AT_ONCE)
-        block = np.matmul(queries[part], targets.T, out=scores[: len(ids[part])])
+        block: Floats = np.matmul(queries[part], targets.T, out=scores[: len(ids[part])])
         keep_largest(block, ids[part], cosines[part])
     return ids, cosines
 

@@ -104,7 +104,7 @@ class ThoroughTraining:
         )
         if units[-1] < RUNS:
             units = np.arange(len(numbers))
-        folds, count = np.full(len(corpus), -1), units[-1] + 1
+        folds, count = np.full(len(corpus), -1), int(units[-1]) + 1
         folds[numbers] = units * min(RUNS, count) // count % FOLDS
         return folds
 

@@ -57,7 +57,7 @@ def attribute_evidence(data: Dataset, init: Model) -> tuple[int, float]:
     counts = counts[init.layers[0].state.nonzero_counts() > 0]
     # A resample of the tokens misses an attribute with the probability (1 - its share) ^ tokens.
     tokens, met = int(usable.sum()), counts[counts > 0]
-    expected = ((1 - np.minimum(met / tokens, 1)) ** tokens).sum()
+    expected = float(((1 - np.minimum(met / tokens, 1)) ** tokens).sum())
     if data.pipeline.needed and len(met) == len(counts) >= MANY_ATTRIBUTES:
         expected = max(expected, LEAST_EVIDENCE)  # text that repeats itself has no rare ones
     is_crowded = table.size > table.buckets / 2 > 0  # a few sequences fill such a table

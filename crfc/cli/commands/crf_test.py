@@ -82,7 +82,7 @@ class Tester:
             scores = decoder.path_scores(batch, paths) if self.verbosity else np.zeros(0)
         if self.count or self.verbosity:
             log_z, marginals, _ = decoder.marginals(batch)
-            probabilities = np.exp(np.minimum(scores - log_z[sequences], 0))
+            probabilities = np.exp((scores - log_z[sequences]).clip(max=0))
         return format_crf_test(
             rows, self.labels, sequences, paths, probabilities, self.count > 0, marginals,
             self.verbosity,

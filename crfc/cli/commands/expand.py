@@ -45,5 +45,6 @@ def run(options: argparse.Namespace) -> None:
     for collected, at in places if position else places[:1]:
         offsets, ids, _ = collected.attributes.arrays()
         assert collected.names
-        lines += [f"  {name}" for name in collected.names.take(ids[offsets[at] : offsets[at + 1]])]
+        start, end = offsets[at : at + 2].tolist()
+        lines += [f"  {name}" for name in collected.names.take(ids[start:end])]
     output.show("\n".join(lines))

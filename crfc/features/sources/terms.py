@@ -40,7 +40,9 @@ class TermMatches(AttributeSource):
             is_kept = np.ones(len(old.dictionary.classes), bool)
             if mined:
                 is_kept, is_new = reconciled(old.dictionary, mined)
-                matches, classes = (each[is_new[matches["entry"]]] for each in (matches, classes))
+                entries: Array = matches["entry"]
+                of_new_term: Flags = is_new[entries]
+                matches, classes = matches[of_new_term], classes[of_new_term]
                 mined = (
                     Dictionary.empty(anchor).merged(mined, is_new) if not is_new.all() else mined
                 )
@@ -100,7 +102,8 @@ def with_matches(state: NamedAttributes, dictionary: Dictionary, matches: Array)
 
 
 def match_notes(lists: Dictionary, matches: Array) -> list[str]:
-    counts = np.bincount(lists.classes[matches["entry"]], minlength=len(lists.names))
+    entries: Array = matches["entry"]
+    counts = np.bincount(lists.classes[entries], minlength=len(lists.names))
     return [
         f"dictionary {name}: {size:,} terms, with {count:,} matches in the training data"
         + ("" if count else ", so it has no effect")

@@ -74,7 +74,9 @@ class Dataset:
         members = [
             [choice is None or name in choice for name in names] for choice in self.gold.choices
         ]
-        return np.where(np.reshape(members, (-1, len(names))), 0, -np.inf).astype(np.float32)
+        is_member = np.array(members, bool).reshape(-1, len(names))
+        masks: Floats = np.where(is_member, 0, -np.inf).astype(np.float32)
+        return masks
 
 
 class Extraction:

@@ -26,7 +26,7 @@ def piece_offsets(cells: Cells, entities: Spans, size: int) -> Offsets:
     )
     cuts = []
     for number in np.flatnonzero(np.diff(offsets) > size):
-        at, end = offsets[number : number + 2]
+        at, end = offsets[number : number + 2].tolist()
         while end - at > size and (at := next_cut(stops, pauses, at, size)) < end:
             cuts.append(at)
     return distinct(np.append(offsets, np.array(cuts, np.int64)))

@@ -100,5 +100,6 @@ def without_extremes(weights: Floats) -> Floats:
 
 def power_of_two(values: Array | np.floating) -> Array:
     """The nearest to each."""
-    powers: Array = np.exp2(np.rint(np.log2(values)))
+    exponents: Array = np.log2(values)
+    powers: Array = np.exp2(np.rint(exponents))
     return powers

@@ -143,7 +143,8 @@ class Schedule:
                 phases.append(tasks_of(job, parts[:-1], parts[1:], side.batches))
                 phases[-1]["is_edge"] = is_edge
         tasks = np.concatenate(phases)
-        self._tasks = tasks = tasks[np.argsort(tasks["batch"], kind="stable")]
+        tasks = tasks[np.argsort(tasks["batch"], kind="stable")]
+        self._tasks: Array = tasks
         _, sizes = np.unique(tasks["batch"] * len(Job) + tasks["job"], return_counts=True)
         tasks["phase_size"] = sizes.repeat(sizes)
         self._starts = np.searchsorted(tasks["batch"], np.arange(len(batches) + 1))

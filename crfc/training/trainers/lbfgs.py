@@ -85,7 +85,8 @@ class LBFGS(Trainer):
         if resumed:  # an earlier model may be too near the optimum for dual ascent to help
             value, gradient = steepest_slope(objective, penalty, weights)
             yield Progress("L-BFGS", weights, value)
-            is_near = np.einsum("i,i", gradient, gradient) / firm_strength(penalty) < value / 10
+            squared_norm = np.einsum("i,i", gradient, gradient)
+            is_near = bool(squared_norm / firm_strength(penalty) < value / 10)
             del gradient
         if not is_near:
             yield from dual_ascent(objective, penalty, weights, tolerance)
