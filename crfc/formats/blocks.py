@@ -48,7 +48,9 @@ class Results(NamedTuple):
             self.names,
             np.ascontiguousarray(self.labels[:, items]),
             texts and texts.recut(np.append(0, ends)).select(only + 1, only),
-            *(None if column is None else column[items] for column in self[4:]),
+            None if self.starts is None else self.starts[items],
+            None if self.ends is None else self.ends[items],
+            None if self.probabilities is None else self.probabilities[items],
         )
 
     def as_labels(self) -> LabelColumns | SpanLabels:

@@ -117,7 +117,8 @@ def ranked_labellings(decoder: Decoder, batch: Batch, n: int) -> tuple[Ids, list
         sums = totals[earlier] + np.take(scores, own)
         best = np.argsort(-sums, kind="stable")[:n]
         totals = sums[best]
-        steps.append((earlier[best], paths[own[best]]))
+        chosen = np.take(own, best)
+        steps.append((earlier[best], paths[chosen]))
     ranks, pieces = np.arange(len(totals)), []
     for earlier, paths in reversed(steps):
         pieces.append(paths[ranks])
