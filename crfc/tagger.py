@@ -31,6 +31,7 @@ lazy from crfc.batch.arrow import tag_column
 lazy from crfc.compaction import Compaction, compact
 lazy from crfc.formats.reading import Data
 lazy from crfc.inference.readings import as_model_reads
+lazy from crfc.inference.words import check_segments, words_of
 lazy from crfc.training.progress import Training
 
 
@@ -222,6 +223,19 @@ class Tagger:
         entities, rows = self._inference.entities, self._rows(sequences)
         reads = self._inference.reads_documents
         return in_parts(entities, rows, threads, on_error, batch_size, max_length, reads)
+
+    def words(self, text: Tokens) -> list[str]:
+        """The words of a text, from a segmentation model. Spaces and line breaks are no words."""
+        check_segments(self._inference)
+        return words_of(self._inference, [text])[0]
+
+    def words_batch(
+        self, texts: Iterable[Tokens] | Corpus, threads: int | None = 1
+    ) -> list[list[str]]:
+        """`words` for many texts, as `tag_batch` gives labels."""
+        check_segments(self._inference)
+        words, reads = partial(words_of, self._inference), self._inference.reads_documents
+        return list(in_parts(words, self._rows(texts), threads, reads_documents=reads))
 
     def tag_arrow(
         self,

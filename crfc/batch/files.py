@@ -29,6 +29,7 @@ from crfc.inference.engine import Inference
 lazy from crfc.batch import arrow_inputs
 lazy from crfc.formats import conversion
 lazy from crfc.inference import readings
+lazy from crfc.inference.words import check_segments
 
 ALL, UNKNOWN = "attributes", "unknown attributes"
 
@@ -68,6 +69,10 @@ class FileTagger:
         options = WriteOptions(to=to)
         self.inference.layer(self.layer or 0)
         wanted = formats_for(output, options)
+        if to == "words":
+            check_segments(self.inference)
+            if self.layer is not None:
+                raise Error("--layer cannot apply with --to words")
         inputs = self.inputs(paths, wanted)
         source, format = first = next(inputs)
         # Formats with a token on each line are written back as they came.
@@ -177,6 +182,8 @@ class FileTagger:
     def kind(self) -> Kind:
         if self.is_filled_in:
             return "labels"
+        if self.target.format.name == "words":
+            return "words"
         return "entities" if self.inference.type_names and self.layer is None else "tokens"
 
     def tag(self, block: Block) -> list[Any]:

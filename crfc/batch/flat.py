@@ -10,16 +10,17 @@ from _crfc.text.cells import Cells, pack_strings
 from crfc.formats.blocks import Results
 from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
+lazy from crfc.inference.words import spans_of_words
 
 # Tokens are labels with the text that each belongs to.
-Kind = Literal["labels", "tokens", "entities"]
+Kind = Literal["labels", "tokens", "entities", "words"]
 
 
 def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None = None) -> Results:
-    """What `entities` would give, or `tag` in one layer or, for None, in each."""
+    """What `entities` or `words` gives, or `tag` in one layer or, for None, in each."""
     batch, tokenised = encoded.batch, encoded.tokenised
     offsets = np.frombuffer(batch.offsets, np.int64)
-    if kind != "entities":
+    if kind in ("labels", "tokens"):
         if layer is None:
             names, labels = inference.columns(encoded)
         else:
@@ -28,7 +29,8 @@ def find(inference: Inference, encoded: Encoded, kind: Kind, layer: int | None =
         texts = tokens_of(inference, encoded) if kind == "tokens" else None
         return Results(offsets, pack_strings(names), labels, texts)
 
-    spans = np.frombuffer(inference.spans(encoded), SPAN)
+    found = spans_of_words(inference, encoded) if kind == "words" else inference.spans(encoded)
+    spans = np.frombuffer(found, SPAN)
     starts, ends, types, probabilities = (spans[name].copy() for name in SPAN.names or ())
     bounds = np.searchsorted(starts, offsets)
     if tokenised and tokenised.places is not None:

@@ -41,6 +41,7 @@ lazy from crfc.formats import (
     segmented,
     tagged,
     text_lines,
+    word_lines,
 )
 lazy from crfc.formats.options import ReadOptions
 lazy from crfc.formats.sources import Source
@@ -84,6 +85,7 @@ TABLE = (
     Format("excel", lambda: excel, WRITE, (".xlsx", ".xlsm", ".xls", ".ods"), FIELDS, "binary"),
     Format("parquet", lambda: parquet, WRITE, (".parquet", ".pq"), FIELDS, "binary"),
     Format("segmented", lambda: segmented, SNIFF | WRITE),
+    Format("words", lambda: word_lines, WRITE),
     Format(
         "columns",
         lambda: columns,

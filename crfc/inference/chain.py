@@ -40,8 +40,8 @@ class Chain:
         if tagset:
             numbers = np.arange(len(layer.labels))
             types = np.append(renumbering(tagset.type_names, type_names), np.int32(-1))
-            self._continues = tagset.continues(numbers[:, None], numbers)
-            self._span_decoder = SpanDecoder(self.decoder, types[tagset.types], self._continues)
+            self.continues = tagset.continues(numbers[:, None], numbers)
+            self._span_decoder = SpanDecoder(self.decoder, types[tagset.types], self.continues)
             self._span_labels = np.zeros((len(type_names), 5), np.int32)
             self._span_labels[types[:-1]] = tagset.span_labels(layer.scheme or "BIO")
             self._outside = int(np.argmax(tagset.roles == OUTSIDE))
@@ -92,8 +92,8 @@ class Chain:
         own, following, preceding = (each[:, None] - 1 for each in np.unravel_index(found, shape))
         label = np.arange(count)
         is_ruled_out = (own >= 0) & (label != own)
-        is_ruled_out |= (following >= 0) & self._continues[label, following]
-        is_ruled_out |= (preceding >= 0) & self._continues[preceding, label]
+        is_ruled_out |= (following >= 0) & self.continues[label, following]
+        is_ruled_out |= (preceding >= 0) & self.continues[preceding, label]
         return np.where(is_ruled_out, np.float32(-np.inf), np.float32(0)), rows.astype(np.int32)
 
 
