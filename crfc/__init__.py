@@ -10,20 +10,20 @@ if _crfc.INTERFACE != 1:
         "reinstall it"
     )
 
-from crfc.corpus.corpus import Corpus, Document
 from crfc.errors import DataError, Error, ModelError, TemplateError
-from crfc.features.vectors import WithVectors
-from crfc.spans import Entity
-from crfc.tagger import Tagger
-
-# A process that only tags never loads these.
 lazy from crfc.api import Interrupted, Tuning, check_gradient, evaluate, train, tune
 lazy from crfc.compaction import Compaction
+
+# Each loads on first use, as does NumPy. A process that only tags never loads the training code.
+lazy from crfc.corpus.corpus import Corpus, Document
 lazy from crfc.evaluation.counts import Intervals, Score
 lazy from crfc.evaluation.mistakes import Mistake
 lazy from crfc.evaluation.scores import Evaluation, Familiarity
+lazy from crfc.features.vectors import WithVectors
 lazy from crfc.formats.reading import read
 lazy from crfc.inference.explanation import Decision, Reason
+lazy from crfc.spans import Entity
+lazy from crfc.tagger import Tagger
 lazy from crfc.training.gradient_check import GradientCheck
 lazy from crfc.training.options import TrainOptions, TuneOptions
 lazy from crfc.training.progress import Step, Training
