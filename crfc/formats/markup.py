@@ -39,9 +39,7 @@ def sniff(source: Source, options: ReadOptions) -> bool:
     lines = [line for line in source.sample.split("\n") if line.strip()]
     parsed = [unmarked(line, style) for line in lines]
     sound = [record for record, fault in parsed if record["entities"] and not fault]
-    has_context = any(
-        end - start < len(r["text"].strip()) for r in sound for start, end, _ in r["entities"][-1:]
-    )
+    has_context = any(len(r["entities"][-1]["text"]) < len(r["text"].strip()) for r in sound)
     return has_context and 5 * len(sound) >= len(lines)
 
 
@@ -68,22 +66,23 @@ def records(source: Source, diagnostics: Diagnostics) -> Iterator[Placed]:
 def unmarked(line: str, style: Style) -> tuple[Record, str | None]:
     """The text without its marks, its spans, and what is wrong with them. They may nest."""
     parts, spans, fault = [], [], None
-    opened: list[tuple[int, re.Match[str]]] = []
+    opened: list[tuple[int, int, re.Match[str]]] = []  # a start, its part, and the mark
     at = size = 0
     for mark in style.marks(line):
         parts.append(line[at : mark.start()])
         at, size = mark.end(), size + len(parts[-1])
         if mark["opener"]:
-            opened.append((size, mark))
+            opened.append((size, len(parts), mark))
         elif opened:
-            start, opener = opened.pop()
+            start, first, opener = opened.pop()
             labels = {opener.groupdict().get("label"), mark.groupdict().get("closed")} - {None}
             if len(labels) == 1:
-                spans.append([start, size, labels.pop()])
+                quote = "".join(parts[first:])
+                spans.append({"start": start, "end": size, "label": labels.pop(), "text": quote})
             else:
                 fault = f"{shown(opener[0])} is closed by {shown(mark[0])}"
         else:
             fault = f"{shown(line[max(at - 20, 0) : at])} closes no entity"
-    for _, opener in opened:
+    for *_, opener in opened:
         fault = f"{shown(line[opener.start() :][:20])} is not closed"
     return {"text": "".join(parts) + line[at:], "entities": spans}, fault

@@ -116,7 +116,7 @@ def plausibility(record: RawRecord, span: Span, inclusive: bool) -> int:
         return -1
     if not isinstance(sequence, str):
         return 0
-    if INSIDE_WORD.match(sequence, end - 1):
+    if any(at and INSIDE_WORD.match(sequence, at - 1) for at in (span.start, end)):
         return -1
     return sequence[end - 1].isalnum() and not sequence[end : end + 1].isalnum()
 

@@ -23,9 +23,12 @@ from crfc.formats.annotations.predictions import Predictions
 from crfc.formats.annotations.quotations import located
 from crfc.formats.annotations.record_parts import input_of, spans_of, tags_of
 from crfc.formats.annotations.review import Review
+from crfc.formats.annotations.shifts import check_not_shifted
 from crfc.formats.annotations.span_items import Discontinuous
 from crfc.formats.annotations.span_parser import SpanParser
 from crfc.formats.annotations.values import Malformed, Placed, Record, is_blank, is_blank_row
+
+OUTSIDE_SPANS = 'spans labelled "O" read as no entity'
 
 
 class Parts:
@@ -58,6 +61,7 @@ class BlockReader:
         self._document: Any = None  # of the last record
         self._has_documents = False
         self._place = ""
+        self._marks_outside = False
 
     @property
     def dialects(self) -> list[Dialect]:
@@ -146,7 +150,12 @@ class BlockReader:
             return None
         records: list[RawRecord] = parts.labels
         if not all(dialect.is_settled for dialect in self.dialects):
+            self._marks_outside |= marks_outside(records)
             infer_offset_convention(records)
+            check_not_shifted(records, self._diagnostics)
+        for record in records if self._marks_outside else ():
+            given, record.spans = len(record.spans), [s for s in record.spans if s.label != "O"]
+            self._diagnostics.tallies[OUTSIDE_SPANS] += given - len(record.spans)
         if any(dialect.inclusive for dialect in self.dialects):
             count = sum(span.dialect.inclusive for record in records for span in record.spans)
             self._diagnostics.tallies["spans whose end offset was read as inclusive"] += count
@@ -174,6 +183,12 @@ class BlockReader:
         self._has_documents |= bool(self.layout.document) or any(id is not None for id in ids)
         starts, self._document = document_fields.starts_of(ids, self._document), ids[-1]
         return starts if self._has_documents else {}
+
+
+def marks_outside(records: list[RawRecord]) -> bool:
+    """Whether "O" labels the text between entities. Among letters, as in PICO, it is a type."""
+    labels = {span.label for record in records for span in record.spans}
+    return len(labels) > 1 and {label for label in labels if len(label) == 1} == {"O"}
 
 
 def packed_tokens(parts: Parts) -> Cells:
