@@ -16,10 +16,11 @@ SPELLINGS = [
     re.compile(r"(?P<role>[BIMELSUW])(?:[-_](?P<type>.+))?", re.DOTALL),
     re.compile(r"(?:(?P<type>.+)[-_])?(?P<role>[BIMELSUW])", re.DOTALL),
     re.compile(r"(?P<role>[bimelsuw])(?:[-_](?P<type>.+))?", re.DOTALL),
+    re.compile(r"(?P<role>[BIMELSUW])(?:[:.](?P<type>.+))?", re.DOTALL),
 ]
 # Labels for tokens that are in no entity, in lower case. Of these, a tagset without prefixes has
 # the first that it contains as its outside label.
-OUTSIDE_WORDS = ("o", "<other>", "0", "other", "none", "outside", "out")
+OUTSIDE_WORDS = ("o", "<other>", "0", "other", "none", "outside", "out", "_", "-", "*")
 # Neural networks mark padding and the ends of a sequence so. X marks the later pieces of a word.
 PADDING = re.compile(r"[\[<](?:cls|sep|pad|unk|mask|start|stop|end|bos|eos|/?s)[\]>]|pad", re.I)
 WORD_PIECE = "X"

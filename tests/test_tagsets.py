@@ -44,6 +44,9 @@ def strays(rows):
         ("I-<a> <a> I-<a> I-<other> <other> I-<b>", [(0, 2, "<a>"), (2, 3, "<a>"), (5, 6, "<b>")]),
         ("I-PER I-PER O I-LOC", [(0, 2, "PER"), (3, 4, "LOC")]),
         ("[CLS] B-ORG X I-ORG O [SEP]", [(1, 2, "ORG"), (3, 4, "ORG")]),
+        ("O B:PER I:PER B:PER", [(1, 3, "PER"), (3, 4, "PER")]),
+        ("_ PER PER _ _", [(1, 3, "PER")]),
+        ("_ _ Number=Plur _", None),
         ("O V D N / O V", None),
         ("r v o u n w / n v", None),
         ("S V O / S V O", None),
@@ -119,3 +122,11 @@ def test_unusual_labels_are_not_slips(extra):
 def test_arbitrary_labels_are_left_alone(labels):
     chance = random.Random(0)
     assert strays([chance.choices(labels, k=8) for _ in range(40)]) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["O BPER IPER O", "O Begin-X Inside-X O", "O X:B X:I O", "_ X[1] X[1] _ _", "* (X* *) * *"],
+)
+def test_roles_in_an_unknown_spelling_are_no_plain_types(labels):
+    assert strays(rows_of(labels))[0] == [repr(labels.split()[1])]

@@ -11,8 +11,9 @@ import numpy as np
 from crfc.corpus.corpus import Corpus, given_labels, labellings_of, replaced
 from crfc.corpus.diagnostics import Diagnostics, shown
 from crfc.corpus.entities import has_entities, place_of
-from crfc.corpus.labels import LabelColumns, Labelling
+from crfc.corpus.labels import LabelColumns, Labelling, SpanLabels
 from crfc.corpus.tagsets import MOST_PAIRED_LABELS, LabelUse
+from crfc.corpus.token_spans import span_labels_of
 from crfc.errors import DataError
 from crfc.schemes import (
     BEGIN,
@@ -37,7 +38,13 @@ type Causes = dict[str, str]  # what is wrong with each stray label
 JUNK = re.compile(r"(?<!\d)(?:[^\w$+*#]|_)|(?:[^\w$+*#]|_)(?!\d)")
 LIKE_O = {"o", "0", "oo", "\u03bf", "\u043e", "\u3007"}  # also in Greek, Cyrillic and Chinese
 DELIBERATE = (WORD_PIECE, "-", "_", "-X-", "-DOCSTART-")  # outside, though they are rare
+# Two folded labels in a row, such as Begin-X and Inside-X, or BX and IX.
+OPENS, CONTINUES = "(?:b|beg|begin|start)", "(?:i|m|e|in|inside|cont|end)"
+ROLE_PAIRS = (re.compile(rf"{OPENS}(.+) {CONTINUES}\1"), re.compile(rf"(.+){OPENS} \1{CONTINUES}"))
+BRACKETED = re.compile(r".+\[\d+\]|\(.+\*")  # WebAnno's LOC[3], and OntoNotes' (LOC*
+UNKNOWN_ROLE = "marks where an entity starts, but not as B-X and I-X do, so entities would be wrong"
 RARE = 0.005  # of the tokens
+SPAN_TYPES = 1 << 30  # stands for a label column
 LEAST_COVERAGE = 0.8  # the share of the tokens that a tag scheme must explain
 
 
@@ -59,20 +66,24 @@ class LabelCheck:
             if use.counts[names[number]]:
                 self._first[column, names[number]] = first_place(labelling, number, place)
 
+    def add_spans(self, spans: SpanLabels, corpus: Corpus) -> None:
+        self.add(spans.type_labels, lambda sequence, _: place_of(corpus, sequence), SPAN_TYPES)
+
     def report(self, diagnostics: Diagnostics) -> None:
         """An error for each stray label, and a note for each that may be one."""
         for column, use in self.uses.items():
             if len(use.counts) > MOST_PAIRED_LABELS:
                 continue
-            causes, doubts = judged(use)
+            items, judge = ("spans", judged_types) if column == SPAN_TYPES else ("tokens", judged)
+            causes, doubts = judge(use)
             for label, cause in causes.items():
                 count = use.counts[label]
-                remedy = f"correct it ({count:,} tokens have it)" if count > 1 else "correct it"
+                remedy = f"correct it ({count:,} {items} have it)" if count > 1 else "correct it"
                 message = f"the label {shown(label)} {cause}; {remedy}"
                 diagnostics.error("stray label", self._first[column, label], message)
             for label, cause in doubts.items():
                 where = self._first[column, label]
-                what = f"tokens labelled {shown(label)}, which {cause} (first at {where})"
+                what = f"{items} labelled {shown(label)}, which {cause} (first at {where})"
                 diagnostics.tallies[what] = use.counts[label]
 
 
@@ -99,10 +110,12 @@ def token_places(corpus: Corpus, token_lines: bool = False) -> TokenPlace:
 
 
 def check_labels(corpus: Corpus, diagnostics: Diagnostics | None = None) -> None:
-    """Refuse the stray labels of a corpus that has a label for each token."""
     check = LabelCheck()
-    for column, labelling in enumerate(labellings_of(corpus)):
-        check.add(labelling, token_places(corpus), column)
+    if has_entities(corpus):
+        check.add_spans(span_labels_of(corpus), corpus)
+    else:
+        for column, labelling in enumerate(labellings_of(corpus)):
+            check.add(labelling, token_places(corpus), column)
     check.report(diagnostics or Diagnostics())
 
 
@@ -112,7 +125,9 @@ def checked_blocks(
     """A file's blocks, each with its plain scheme. Stray labels are reported after the last."""
     check, schemes = LabelCheck(), dict[int, str | None]()
     for block in blocks:
-        if given_labels(block) is not None and len(block) and not has_entities(block):
+        if isinstance(spans := given_labels(block), SpanLabels):
+            check.add_spans(spans, block)
+        elif spans is not None and len(block) and not has_entities(block):
             columns = list(labellings_of(block))
             for number, column in enumerate(columns):
                 check.add(column, token_places(block, token_lines), number)
@@ -140,6 +155,7 @@ def judged(use: LabelUse) -> tuple[Causes, Causes]:
     labels = [x for x, count in use.counts.items() if count and x != "?" and "|" not in x]
     if scheme := use.plain_scheme():
         types, causes = plain_types(labels, scheme)
+        causes |= dict.fromkeys(unknown_role(use, labels), UNKNOWN_ROLE)
     elif found := prefixed_types(use, labels):
         types, causes = found
     else:
@@ -147,6 +163,15 @@ def judged(use: LabelUse) -> tuple[Causes, Causes]:
     causes |= dict(second_outsides(use, [x for x in labels if scheme or x not in types]))
     sure, doubtful = misspelt_types(use, {x: types[x] for x in types if x not in causes})
     return causes | sure, doubtful
+
+
+def judged_types(use: LabelUse) -> tuple[Causes, Causes]:
+    """The same for the types of spans, whose neighbours are no evidence."""
+    types = {name: name for name, count in use.counts.items() if count}
+    sure, doubtful = misspelt_types(LabelUse(use.counts), types)
+    if tags := [name for name in types if name[:2] == "B-" and f"I-{name[2:]}" in types]:
+        sure[tags[0]] = "is a token's tag, but spans need a type, and a span for each whole entity"
+    return sure, doubtful
 
 
 def folded(text: str) -> str:
@@ -172,6 +197,17 @@ def plain_types(labels: list[str], scheme: str) -> tuple[dict[str, str], Causes]
         x: "has a prefix, unlike the others of its type" for x in types if types[x] in doubled
     }
     return types, causes | {x: "names no type" for x in types if not x.strip(" -_")}
+
+
+def unknown_role(use: LabelUse, labels: list[str]) -> list[str]:
+    """The first label that shows where an entity starts, but is spelt in no known scheme."""
+    continued = (
+        first
+        for first, second in sorted(use.pairs)
+        for spelling in ROLE_PAIRS
+        if spelling.fullmatch(f"{folded(first)} {folded(second)}")
+    )
+    return [*filter(BRACKETED.fullmatch, labels), *continued][:1]
 
 
 def is_prefixed(match: re.Match[str], plain_labels: list[str]) -> bool:

@@ -80,8 +80,8 @@ class LabelUse:
         folded = {label.lower() for label in others}
         if outside is None or not others or (folded & NOUNS and folded & VERBS):
             return False
-        if all(label.lstrip("-").isdigit() for label in others):
-            return False
+        if all(label.lstrip("-").isdigit() or "=" in label for label in others):
+            return False  # numbers, or CoNLL-U's features
         total, inside = self.counts.total(), self.tokens(lambda label: label != outside)
         prefixed = {match.string for match in best_matches(others) if match}
         if 2 * self.tokens(prefixed.__contains__) >= inside and has_prefixes(sorted(prefixed)):

@@ -40,7 +40,7 @@ class Column:
             return None
         if tagset.plain_scheme:
             is_named = any(name[:1].isalpha() or name[:1] == "<" for name in tagset.type_names)
-            return tagset if is_named and "0" not in names else None
+            return tagset if is_named and {"0", *FILLERS}.isdisjoint(names) else None
         known = (name for name, role in zip(names, tagset.roles, strict=True) if role != OUTSIDE)
         return tagset if self.share({*known, "O", "o"}) >= 0.8 else None
 

@@ -11,7 +11,6 @@ from crfc.errors import DataError, Error
 from crfc.formats.options import BadSpans, LabelColumn, ReadOptions
 from crfc.formats.registry import FIELDS, FORMATS, Format, detect
 from crfc.formats.sources import Source
-lazy from crfc.corpus.entities import has_entities
 lazy from crfc.corpus.joining import joined
 lazy from crfc.corpus.stray_labels import check_labels, checked_blocks
 lazy from crfc.formats import folders, frames
@@ -173,6 +172,6 @@ def as_corpus(
 
 def with_checked_labels(corpus: Corpus) -> Corpus:
     """A reader has checked the labels that it packed."""
-    if isinstance(given_labels(corpus), list) and not has_entities(corpus):
+    if isinstance(given_labels(corpus), list):
         check_labels(corpus)
     return corpus
