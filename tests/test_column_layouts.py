@@ -298,3 +298,8 @@ def test_parallel_files():
         read("\n".join(WORDS[:2]), labels="seq.out")
     with pytest.raises(crfc.DataError, match="--labels"):
         crfc.read("seq.in")
+
+
+def test_a_line_may_have_its_labels_before_its_words():
+    corpus = crfc.read(write("".join(map("{}\t{}\n".format, TAGS * 3, WORDS * 3, strict=True))))
+    assert (corpus.sequences, corpus.labels) == (ROWS * 3, LABELS * 3)

@@ -56,11 +56,13 @@ class Sides:
             # A wider file whose first line has no sequence is a table with a header.
             if width > 2 and (width > MOST_CELLS or max(map(len, map(cells_of, rows[0]))) == 1):
                 continue
-            for words in range(width):
-                for labels in reversed(range(words + 1, width)):
-                    pairs = [(row[words], row[labels]) for row in rows if len(row) == width]
+            for first in range(width):
+                for second in reversed(range(first + 1, width)):
+                    pairs = [(row[first], row[second]) for row in rows if len(row) == width]
+                    if are_labels_first(pairs, len(rows)):
+                        return cls(divider, width, second, first, has_titles)
                     if are_labelled(pairs, len(rows)):
-                        return cls(divider, width, words, labels, has_titles)
+                        return cls(divider, width, first, second, has_titles)
         return None
 
 
@@ -77,6 +79,12 @@ def are_labelled(pairs: list[tuple[str, str]], lines: int) -> bool:
     else:
         is_tagset = 2 * len(found) <= found.total() or "O" in found
     return 2 * len(sound) > lines and is_tagset
+
+
+def are_labels_first(pairs: list[tuple[str, str]], lines: int) -> bool:
+    """Words repeat too, so labels are known from them by having far fewer values."""
+    first, second = ({cell for pair in pairs for cell in cells_of(pair[k])} for k in (0, 1))
+    return 2 * len(first) <= len(second) and are_labelled([pair[::-1] for pair in pairs], lines)
 
 
 def sniff(source: Source, options: ReadOptions) -> bool:
@@ -137,7 +145,7 @@ def side_by_side(source: Source, diagnostics: Diagnostics) -> Iterator[Line]:
     lines = (each for each in enumerate(source.lines("any"), 1) if each[1].strip())
     if sides.has_titles:
         diagnostics.decisions.append(f"took line {next(lines)[0]} for a header")
-    diagnostics.decisions.append("took each line for a sequence's words, and then their labels")
+    diagnostics.decisions.append("took each line for a sequence's words, beside their labels")
     unused = [k for k in range(sides.width) if k not in (sides.words, sides.labels)]
     for number, line in lines:
         cells = line.rstrip(" \t").split(sides.divider)
