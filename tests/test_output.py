@@ -179,3 +179,8 @@ def test_lines_are_not_taken_for_what_they_are_not(run):
 @pytest.mark.parametrize("command", ["check in.txt", "convert in.txt -o out.jsonl"])
 def test_attribute_files_give_no_traceback(run, command):
     assert run(f"{command} --format crfsuite", in_txt="B-NP\tw=He\tn:2\nO\tw=runs\n")[0] in (0, 1)
+
+
+def test_a_report_is_not_named_as_data(run):
+    status, _, message = run("eval notes test.jsonl --report scores.csv")
+    assert status == 1 and "would hold HTML" in message

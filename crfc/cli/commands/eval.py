@@ -7,7 +7,9 @@ from crfc.cli import output
 from crfc.cli.arguments import data, models
 from crfc.cli.arguments.vectors import VectorFile
 from crfc.corpus.corpus import Corpus, replaced
+from crfc.errors import Error
 from crfc.evaluation.testset import summarise
+from crfc.formats.registry import by_extension
 from crfc.tagger import model_of
 lazy from crfc.evaluation.report.excerpts import ErrorSample
 lazy from crfc.evaluation.report.page import page
@@ -29,6 +31,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     if options.report:
+        if formats := by_extension(options.report):
+            cause = f"{options.report} would hold HTML, not {formats[0].name}"
+            raise Error(f"{cause}; end its name with .html")
         inputs = (options.model, *options.test, *(options.train or ()))
         output.check_output(options.report, *inputs, may_be_gzip=True)
     model = model_of(models.load_tagger(options))
