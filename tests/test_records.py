@@ -8,9 +8,12 @@ import pytest
 
 import crfc
 from crfc import DataError
+from crfc.corpus.diagnostics import Diagnostics
 from crfc.corpus.entities import entities_of
+from crfc.corpus.joining import joined
 from crfc.formats.annotations import records
 from crfc.formats.annotations.values import Malformed, decoded
+from crfc.formats.options import ReadOptions
 
 TEXT = "Take zorvex forte for cough"
 WORDS, TAGS = TEXT.split(), ["O", "B-Drug", "I-Drug", "O", "B-Sign"]
@@ -62,10 +65,10 @@ def in_blocks(values, size=3, **options):
     """Through the mapping itself, since a file's blocks are far larger."""
     placed = [(f"in, line {number}", value) for number, value in enumerate(values, 1)]
     blocks = [placed[first : first + size] for first in range(0, len(placed), size)]
-    diagnostics = crfc.corpus.diagnostics.Diagnostics()
-    chosen = crfc.formats.options.ReadOptions.of(options)
+    diagnostics = Diagnostics()
+    chosen = ReadOptions.of(options)
     corpora = list(records.read_records(blocks, "in", chosen, diagnostics))
-    return crfc.corpus.joining.joined(corpora, one_file=True), diagnostics.notes()
+    return joined(corpora, one_file=True), diagnostics.notes()
 
 
 FORMS = {
@@ -378,7 +381,7 @@ def test_a_later_contradiction_is_an_error(small_samples):
     unquoted = {"text": "😀 Ann met", "entities": [{"start": 3, "end": 6, "label": "P"}]}
     proof = {"text": "😀 Ann", "entities": [{"start": 3, "end": 6, "label": "P", "text": "Ann"}]}
     with pytest.raises(DataError, match=r"line 1: .*line 4 counts UTF-16.*--offsets"):
-        in_blocks([unquoted] * 3 + [proof])
+        in_blocks([unquoted] * 2 + [{"text": "Rest", "entities": []}, proof])
 
 
 @pytest.mark.parametrize("options", [{}, {"label_column": "marks"}])
@@ -606,3 +609,67 @@ def test_a_few_spans_may_cut_a_word():
     )
     with pytest.raises(DataError, match="inside a word"):
         crfc.train(texts, spans[1:] + [[(5, 7, "X")]] * 3, threads=1)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"label": "5 17 Drug; 22 27 Sign"},
+        {"tags": "5:17:Drug,22:27:Sign"},
+        {"labels": ["5:17:Drug", "22:27:Sign"]},
+        {"meta": {"entities": TRIPLES}},
+        {"tokens": [{"text": word, "ner": tag} for word, tag in zip(WORDS, TAGS, strict=True)]},
+        {"spans": [[0, 4, "O"], *TRIPLES, [18, 21, "O"]]},
+    ],
+)
+def test_less_usual_labels_beside_a_text(labels):
+    assert found(saved({"text": TEXT} | labels)) == [FOUND]
+
+
+def test_o_is_a_type_among_other_letters():
+    record = {"text": TEXT, "spans": [[5, 17, "I"], [22, 27, "O"]]}
+    assert found([record]) == [[("zorvex forte", "I"), ("cough", "O")]]
+
+
+def test_a_frame_saved_as_columns_and_data():
+    frame = {"columns": ["text", "entities"], "index": [0, 1], "data": [[TEXT, TRIPLES]] * 2}
+    assert found(saved(frame, name="in.json")) == [FOUND] * 2
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ({"starts": [5], "ends": [17], "labels": ["Drug"]}, "a span is"),
+        ({"spans": [[5, 11, "B-Drug"], [12, 17, "I-Drug"]]}, "'B-Drug' is a token's tag"),
+    ],
+)
+def test_labels_that_are_no_spans_are_refused(labels, cause):
+    with pytest.raises(DataError, match=cause):
+        crfc.read([{"text": TEXT} | labels])
+
+
+@pytest.mark.parametrize("slip", ["DRUG", "Drug.", "Ｄｒｕｇ", "Durg"])
+def test_a_slip_in_a_span_type_is_named(slip):
+    labels = [TRIPLES] * 10 + [[[5, 17, slip]]]
+    with pytest.raises(DataError, match=f"line 11: the label '{slip}' looks like a slip"):
+        crfc.read(saved(*({"text": TEXT, "entities": spans} for spans in labels)))
+    with pytest.raises(DataError, match="looks like a slip for 'Drug'"):
+        crfc.evaluate([TRIPLES] * 11, [TEXT] * 11, labels)
+
+
+@pytest.mark.parametrize(("view", "score"), [({"_view_id": "ner"}, {}), ({}, {"score": 0.5})])
+def test_a_yes_to_one_span_is_no_complete_annotation(view, score):
+    span = {"start": 5, "end": 17, "label": "Drug"} | score
+    task = {"text": TEXT, "spans": [span], "answer": "accept"} | view
+    with pytest.raises(DataError, match=r"ner\.teach.*--label-column spans"):
+        crfc.read([task])
+    assert found([task], label_column="spans") == [FOUND[:1]]
+    assert found([task | {"_view_id": "ner_manual"}]) == [FOUND[:1]]
+
+
+def test_token_rows_need_their_order_and_their_index_is_no_feature():
+    rows = [(10 * n + k, n, WORDS[k], TAGS[k]) for n in range(10) for k in range(5)]
+    header = ("", "sentence", "word", "tag")
+    assert crfc.read(table(header, *rows)).sequences == [[(word,) for word in WORDS]] * 10
+    with pytest.raises(DataError, match='"sentence" changes in nearly every row'):
+        crfc.read(table(header, *random.Random(0).sample(rows, len(rows))))

@@ -192,7 +192,7 @@ class LabelSearch:
         if name not in self.evidence.strings or self.wanted:
             return name in self.evidence.strings
         is_typed = self.evidence.holds(name, lambda cell: typed_items(str(cell)))
-        return is_typed and bool(named([name], SPAN_FIELDS))
+        return is_typed and bool(named([name], f"{SPAN_FIELDS} tags"))
 
     def trial(self, name: str, source: Input) -> Trial:
         examples = [(r[name], source.passage(r)) for r in self.evidence.having(name)[:30]]
@@ -219,7 +219,7 @@ class LabelSearch:
         if mentions(name, SPAN_WORDS):
             return True
         if mentions(name, NOT_SPAN_WORDS) and not mentions(name, LABEL_WORDS):
-            return False
+            return has_offsets and self.evidence.holds(name, wraps_entities)
         if has_offsets or mentions(name, LABEL_WORDS):
             return fit > 0.5
         return fit > 0.8 and self.evidence.holds(name, is_nested)
@@ -234,6 +234,8 @@ class LabelSearch:
             mentions(name, "label labels") and evidence.holds(name, is_nested)
         ):
             return True
+        if mentions(name, "labels types") and named(evidence.containers, "starts start"):
+            return True  # a list for each part of the spans
         # Items that quote the text and give offsets, though with no label.
         records = evidence.having(name)
         return any(
@@ -281,6 +283,10 @@ def fit_of(span: Span, passage: Passage) -> float:
 def is_nested(value: Any) -> bool:
     """Unlike a list of topics, or a dict of a text's properties."""
     return is_list_of(list(value.values()) if isinstance(value, dict) else value, list, dict)
+
+
+def wraps_entities(value: Any) -> bool:
+    return isinstance(value, dict) and "entities" in value
 
 
 def quotes_passage(value: Any, passage: Passage) -> bool:

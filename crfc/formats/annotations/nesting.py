@@ -15,6 +15,9 @@ def wrapped_values(value: Any, depth: int = 0) -> list[Any] | None:
     """The records in a file's one object, such as {"classes": [...], "annotations": [...]}."""
     if not isinstance(value, dict) or depth > 2:
         return None
+    if value.keys() - {"index"} == {"columns", "data"} and is_list_of(value["data"], list):
+        names = value["columns"] if is_list_of(value["columns"], str, int) else []  # from pandas
+        return [dict(zip(map(str, names), row, strict=False)) for row in value["data"]]
     texts = [value[name] for name in named(value, "text originaltext content tokens words")]
     if len(value) > 1 and is_list_of(columns := list(value.values()), dict):
         if texts and all(column.keys() == columns[0].keys() for column in columns):  # from pandas
@@ -99,6 +102,15 @@ def is_nested(record: Record) -> bool:
             if (parts := record.get(key)) and isinstance(parts, list):
                 return not isinstance(parts[0], str) and is_list_of(parts, list, dict)
     return False
+
+
+def has_tagged_tokens(record: Record) -> bool:
+    """Whether the labels of a text are only in the objects that stand for its tokens."""
+    tokens = record.get("tokens")
+    if not (tokens and isinstance(tokens, list) and isinstance(tokens[0], dict)):
+        return False
+    is_tagged = named(tokens[0], TOKEN_KEYS) and named(tokens[0], "ner nertag label bio iob")
+    return bool(is_tagged) and not named(record, "entities spans ents")
 
 
 def flat_records(record: Record, place: str) -> Iterator[Record]:

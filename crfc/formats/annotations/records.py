@@ -151,7 +151,7 @@ def flattened(
 ) -> list[Placed]:
     records: list[Placed] = []
     for place, value in block:
-        if type(value) is dict and "text" in value:
+        if type(value) is dict and "text" in value and "tokens" not in value:
             records.append((place, value))
             continue
         try:
@@ -163,7 +163,9 @@ def flattened(
                 record = label_studio.labelled(record, place, annotators, diagnostics)
             elif label_studio.is_task(record):
                 record = label_studio.unlabelled(record)
-            if nesting.is_nested(record):
+            if nesting.is_nested(record) or (
+                choices.labelled and nesting.has_tagged_tokens(record)
+            ):
                 records += [(place, each) for each in nesting.flat_records(record, place)]
             else:
                 records.append((place, record))

@@ -10,7 +10,7 @@ from crfc.formats.annotations.choices import Choices
 from crfc.formats.annotations.evidence import Evidence, is_filled
 from crfc.formats.annotations.label_search import is_prodigy
 from crfc.formats.annotations.layout import Layout
-from crfc.formats.annotations.values import Record, as_string, is_blank
+from crfc.formats.annotations.values import Malformed, Record, as_string, is_blank, is_list_of
 
 ANNOTATOR_FIELDS = ("_annotator_id", "_session_id", "annotator", "annotator_id")
 
@@ -46,6 +46,12 @@ class Review:
             return True
         if (answer := record.get("answer")) in ("reject", "ignore"):
             raise LeftOut("rejected", f'the answer is "{answer}"')
+        if answer == "accept" and is_binary_task(record) and not self._choices.label_columns:
+            raise Malformed(
+                "the task says yes to a suggested span, as in Prodigy's ner.teach, so its text "
+                "may have other entities; complete the annotations, or pass --label-column spans "
+                "(label_column= in Python) if each task shows all the entities of its text"
+            )
         return self._is_prodigy and answer == "accept"
 
     def check_annotator(self, record: Record, passage: Passage, layout: Layout) -> None:
@@ -97,3 +103,11 @@ class Review:
                 empties.empties
             )
             empties.check(diagnostics)
+
+
+def is_binary_task(record: Record) -> bool:
+    """Early versions of Prodigy name no view, but their suggestions have scores."""
+    if "_view_id" in record:
+        return bool(record["_view_id"] == "ner")
+    spans = record.get("spans") or []
+    return is_list_of(spans, dict) and any("score" in span for span in spans)

@@ -28,6 +28,9 @@ QUOTES = "text entity mention quote surface entitytext spantext 实体"
 LOOSE_QUOTES = "name word value span phrase term entityname string str 实体名称"
 TOKEN_WORDS = "token tok word"
 SEPARATOR = re.compile(r"[|;；、\n]")
+PLACED_SPAN = re.compile(
+    r"(?P<start>\d{1,9})[ :,-](?P<end>\d{1,9})[ :,](?P<label>[^\W\d][^,;|\n]*)"
+)
 TYPED_SPANS = (
     re.compile(r"(?P<label>\w[\w -]{0,30})[:：]\s*(?P<text>.+)"),
     re.compile(r"(?P<text>.*\S)\s*[(（](?P<label>\w[\w -]{0,30})[)）]"),
@@ -63,7 +66,10 @@ def items_of(value: Any, passage: Passage, label: str | None = None) -> Sequence
 
 
 def typed_items(cell: str | Sequence[str]) -> list[Flat] | None:
-    """As people type them: "Drug: zorvex | Sign: rash", or "zorvex (Drug); rash (Sign)"."""
+    """As people type them: "Drug: zorvex | Sign: rash", "zorvex (Drug)" or "5:11:Drug"."""
+    whole = cell if isinstance(cell, str) else "\n".join(cell)
+    if PLACED_SPAN.match(whole.lstrip()) and not PLACED_SPAN.sub("", whole).strip(" ,;|\n"):
+        return [match.groupdict() for match in PLACED_SPAN.finditer(whole)]
     parts = SEPARATOR.split(cell) if isinstance(cell, str) else cell
     parts = [part.strip() for part in parts if part.strip()]
     for pattern in TYPED_SPANS:

@@ -6,7 +6,8 @@ from itertools import batched, groupby, pairwise
 from typing import Any
 
 from crfc.corpus.diagnostics import Diagnostics
-from crfc.formats.annotations.choices import Choices
+from crfc.errors import DataError
+from crfc.formats.annotations.choices import Choices, flag
 from crfc.formats.annotations.evidence import Evidence, mostly
 from crfc.formats.annotations.label_search import TAG_FIELDS, rivals
 from crfc.formats.annotations.layout import GRAMMAR_WORDS, PREDICTION_WORDS
@@ -120,13 +121,15 @@ class TokenTable:
         self.tokens, self.tags = tokens[0], tags
         groups = [own for _, own in self.ends.sentences([[("", row) for row in evidence.sample]])]
         self.is_grouped = bool(self.ends) and len(groups) < len(rows)
+        self.is_shuffled = bool(self.ends.keys) and len(groups) >= max(30, 0.7 * len(rows))
         others = [name for name in others if name not in self.ends.keys + self.ends.counters]
         self.fields = self.ends.keys + [
             name for name in others if not (mentions(name, GRAMMAR_WORDS) or varying(name, groups))
         ]
         self.lists = tokens + tags + [name for name in others if name not in self.fields]
-        # As numbers, labels ask for their names, and a token's offsets do not become features.
+        # As numbers, labels ask for their names, and offsets and indices do not become features.
         numeric = tags + [name for name in others if mentions(name, "start end begin offset id")]
+        numeric += [name for name in others if len(set(cells[name])) == len(rows)]
         self.numbers = [name for name in numeric if evidence.holds(name, is_integer)]
         self.names = {name: "pos" if named([name], "pos") else name for name in self.lists}
         self.names |= {self.tokens: "tokens", self.ends.id or "id": "id"}
@@ -190,6 +193,12 @@ def token_table(evidence: Evidence, choices: Choices) -> TokenTable | None:
     if not tokens or not {tokens[0], *tags} <= set(singles):
         return None
     table = TokenTable(evidence, choices, tokens, tags)
+    if has_entities and table.is_shuffled:
+        raise DataError(
+            f"{choices.source}: {listing(table.ends.keys)} changes in nearly every row, so the "
+            "tokens are not in the order of their sentences; restore that order, or name the "
+            f"column of sentences with {flag('id_column')}"
+        )
     is_likely = is_named or (choices.label_columns and evidence.words_in(tokens[0]) < 2)
     return table if has_entities or (is_likely and table.is_grouped) else None
 
