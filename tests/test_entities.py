@@ -172,7 +172,7 @@ def test_the_check_against_word_boundaries(medical):
 def test_pieces_end_at_punctuation_outside_entities():
     text = "甲" * 8 + "。" + "乙，丙" * 2 + "，" + "丁" * 30 + "。戊"
     entity = Spans(np.array([9]), np.array([15]), np.array([0]))
-    assert piece_offsets(tokenise([text, "己"], "characters").cells, entity, 10).tolist() == [
+    assert piece_offsets(tokenise([text, "己"], "characters").cells, entity, 10, 10).tolist() == [
         0,
         9,
         16,

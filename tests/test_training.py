@@ -64,8 +64,9 @@ def test_buckets_bound_the_model_and_report_collisions():
 
 def test_only_presets_switch_to_seen_pairs(monkeypatch):
     assert crfc.train(DATA).training.pairs == "all"
-    monkeypatch.setattr(parameters, "AUTO_PAIRS_LIMIT", 100)
-    assert crfc.train(DATA).training.pairs == "seen"
+    monkeypatch.setattr(parameters, "FEW_WEIGHTS", 100)
+    monkeypatch.setattr(parameters, "SHORT_ROW", 2)
+    assert crfc.train(DATA).training.pairs == "auto"
     assert crfc.train(DATA, template=TEMPLATE).training.pairs == "all"
 
 

@@ -12,7 +12,7 @@ from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
 from _crfc.text.cells import Cells
 from crfc._arrays import Ids
-from crfc.features.names import Names
+from crfc.features.names import ExtendedNames, Names, extended
 
 Inputs = Iterable[Any] | Cells
 
@@ -22,7 +22,7 @@ class NamedAttributes(NamedTuple):
 
     attributes: Attributes
     keys: NDArray[np.uint64]  # or bucket numbers
-    names: Names | None
+    names: Names | ExtendedNames | None
     buckets: int = 0
 
     @classmethod
@@ -36,8 +36,8 @@ class NamedAttributes(NamedTuple):
         ids = Table.of(self.keys).find(other.keys)
         new = np.flatnonzero(ids < 0)
         ids[new] = np.arange(len(new)) + len(self.keys)
-        keys, names = np.append(self.keys, other.keys[new]), self.names + other.names.take(new)
-        return self._replace(keys=keys, names=names), ids
+        names = extended(self.names, other.names.take(new))
+        return self._replace(keys=np.append(self.keys, other.keys[new]), names=names), ids
 
 
 class Features(Protocol):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
@@ -46,3 +46,31 @@ class Names:
     @cached_property
     def _wide(self) -> Offsets:
         return self.bounds.astype(np.int64, copy=False)
+
+
+@dataclass(frozen=True)
+class ExtendedNames:
+    """Many names and then a few more, without a copy of the many."""
+
+    first: Names
+    more: Names
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self.first, self.more)
+
+    def take(self, chosen: Array) -> Names:
+        count = len(self.first.bounds) - 1
+        is_more = chosen >= count
+        both = self.first.take(chosen[~is_more]) + self.more.take(chosen[is_more] - count)
+        before = is_more.cumsum()
+        places = np.where(is_more, (~is_more).sum() + before - 1, np.arange(len(chosen)) - before)
+        return both.take(places)
+
+    def start_with(self, prefix: str) -> Flags:
+        return np.append(self.first.start_with(prefix), self.more.start_with(prefix))
+
+
+def extended(names: Names | ExtendedNames, more: Names) -> ExtendedNames:
+    if isinstance(names, Names):
+        return ExtendedNames(names, more)
+    return ExtendedNames(names.first, names.more + more)

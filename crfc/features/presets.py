@@ -9,7 +9,7 @@ from crfc.features.template import Template
 WINDOW = [(-2,), (-1,), (0,), (1,), (2,)]
 PAIRS = [(-2, -1), (-1, 0), (0, 1), (1, 2)]
 TRIPLES = [(-2, -1, 0), (-1, 0, 1), (0, 1, 2)]
-TOLERANCE = 0.05  # held-out scores have settled by then, long before the objective does
+TOLERANCE = 0.1  # held-out scores have settled by then, long before the objective does
 FOLDED, SHAPE = "0|norm|lower", "0|norm|shape"
 
 

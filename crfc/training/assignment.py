@@ -28,7 +28,7 @@ from crfc.training.loop import TrainingLoop
 from crfc.training.options import parse_options
 
 # A trial of what should come first: its size, and the fewest overlaps that it can judge.
-TRIAL_TOKENS, TRIAL_PASSES = 300_000, 4
+TRIAL_TOKENS, TRIAL_PASSES = 100_000, 4
 LEAST_OVERLAPS = 200
 
 
@@ -95,18 +95,22 @@ class LayerAssignment:
 
     def datasets(self, weights: Floats) -> Iterator[Dataset]:
         """One for each layer, which sees the gold labels of the earlier ones."""
-        extraction, stacking = self.extraction, self.stacking
-        shared = extraction.matched(weights)
+        shared = self.extraction.matched(weights)
         shared = replace(shared, notes=[*shared.notes, *self.notes])
-        golds = [recipe.targets.gold for recipe in self.recipes]
-        for number, recipe in enumerate(self.recipes):
-            data = replace(shared, recipe=recipe)
-            if number and stacking:
-                data = with_context(data, stacking.context, golds[:number])
-                if stacking.is_nested:  # profiles would add only size here
-                    data = replace(where_entities_are(data, golds[number - 1]), answers=None)
-            data = extraction.finished(data)
-            yield with_lone_copies(data) if data.pipeline.reads_documents else data
+        # Nothing here outlives its use: each of these holds an id for every attribute of a token.
+        pending = [replace(shared, recipe=recipe) for recipe in self.recipes]
+        del shared
+        for number in range(len(pending)):
+            yield self._finished(pending.pop(0), number)
+
+    def _finished(self, data: Dataset, number: int) -> Dataset:
+        if number and (stacking := self.stacking):
+            golds = [recipe.targets.gold for recipe in self.recipes[:number]]
+            data = with_context(data, stacking.context, golds)
+            if stacking.is_nested:  # profiles would add only size here
+                data = replace(where_entities_are(data, golds[-1]), answers=None)
+        data = self.extraction.finished(data)
+        return with_lone_copies(data) if data.pipeline.reads_documents else data
 
 
 def holding(recipe: Recipe, spans: Spans) -> Recipe:
@@ -164,20 +168,25 @@ def halves(sequences: Offsets, corpus: Corpus) -> list[Offsets]:
 
 
 def better_first(extraction: Extraction, weights: Floats, threads: Threads) -> str:
-    """Train each first layer briefly on either half of the data, and score it on the other."""
-    recipe = extraction.recipe
-    settings, trainer = parse_options({"algorithm": "sgd", "max_passes": TRIAL_PASSES})
-    lengths = np.bincount(recipe.origins, np.diff(recipe.targets.gold.offsets), len(weights))
-    usable = np.flatnonzero((weights > 0) & (lengths > 0))
+    """Train each first layer briefly on either half of a sample, and score it on the other."""
+    recipe, given = extraction.recipe, extraction.settings
+    offsets, starts = recipe.targets.gold.offsets, recipe.targets.entities.starts
+    lengths = np.bincount(recipe.origins, np.diff(offsets), len(weights))
+    usable = np.unique(recipe.origins[np.searchsorted(offsets, starts, "right") - 1])
+    usable = usable[weights[usable] > 0]
     usable = usable[:: int(lengths[usable].sum() // TRIAL_TOKENS) + 1]
-    recipes, scores = first_layers(recipe), dict.fromkeys(FIRST_CHOICE, 0.0)
-    for learnt, judged in (
-        permutations(halves(usable, extraction.corpus)) if len(usable) > 1 else ()
-    ):
-        shared = extraction.matched(weights * np.isin(np.arange(len(weights)), learnt))
-        test = TestSet(take(extraction.corpus, judged))
-        for first in scores:
-            data = extraction.finished(replace(shared, recipe=recipes[first], answers=None))
+    if len(usable) < 2:
+        return "outer"
+    # The sample gets attributes of its own, as much of the work grows with their number.
+    settings, trainer = parse_options({"algorithm": "sgd", "max_passes": TRIAL_PASSES})
+    settings = replace(settings, kind=given.kind, tokeniser=given.tokeniser, mine=False)
+    settings = replace(settings, bad_spans="snap")
+    scores = dict.fromkeys(FIRST_CHOICE, 0.0)
+    for learnt, judged in permutations(halves(usable, extraction.corpus)):
+        sample = Extraction(take(extraction.corpus, learnt), None, settings)
+        shared, test = sample.matched(weights[learnt]), TestSet(take(extraction.corpus, judged))
+        for first, layer in first_layers(sample.recipe).items():
+            data = replace(shared, recipe=layer)
             run = TrainingLoop(trainer.objective(data, settings, threads), trainer)
             run.train()
             assert run.best

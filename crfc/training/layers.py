@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
 
 from crfc._arrays import Floats
 from crfc._parallel import Threads
@@ -43,7 +45,9 @@ class Layers:
         """With the datasets' own penalties, unless (l1, l2) are given."""
         init, score = self.assignment.extraction.init, self.score
         is_update = None
-        for number, objective in enumerate(objectives):
+        numbers = count()  # `enumerate` would hold each objective until the next is built
+        for objective in objectives:
+            number = next(numbers)
             scorer = (lambda newest: score(self.model(newest))) if score else None
             place = number, len(self.assignment.recipes)
             monitor = Monitor(scorer, self.callback, self.search_tolerance, self.started, place)
@@ -51,6 +55,7 @@ class Layers:
             if init and number < len(init.layers):
                 transfer = Transfer(init.alone(number), objective, is_update)
                 is_update = transfer.is_update
+            objective.release_inputs()
             run = TrainingLoop(objective, self.trainer, penalties, transfer, monitor)
             try:
                 run.train(starts[number] if starts else None)
@@ -96,7 +101,5 @@ class Layers:
 def objectives_of(
     assignment: LayerAssignment, trainer: Trainer, weights: Floats, threads: Threads
 ) -> Iterator[Objective]:
-    return (
-        trainer.objective(data, assignment.extraction.settings, threads)
-        for data in assignment.datasets(weights)
-    )
+    build = partial(trainer.objective, settings=assignment.extraction.settings, threads=threads)
+    return map(build, assignment.datasets(weights))  # a generator would hold each dataset too long

@@ -70,7 +70,9 @@ class TrainingLoop:
         for progress in self.trainer.run(objective, self.penalty, weights, resumed=resumed):
             if reason := self._reason_to_stop(progress, self._record(progress)):
                 self.stop_reason = reason
-                return
+                break
+        if not self.monitor.search_tolerance:  # no further trial will resume from it
+            objective.left_over = None
 
     def _record(self, progress: Progress) -> Step:
         monitor, passes = self.monitor, len(self.history) + 1

@@ -9,7 +9,6 @@ from crfc.features.presets import PRESETS
 from crfc.model.model import MAX_LAYERS
 
 DEFAULT_PIECE_SIZE = 200
-AUTO_PAIRS_LIMIT = 50_000_000  # weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +83,7 @@ class Settings:
     pairs: Literal["all", "seen", "auto"] | None = option(
         None,
         "give weights to all (attribute, label) pairs, only to those seen in training, or to the "
-        f"seen ones above {AUTO_PAIRS_LIMIT:,} weights (default: auto with a preset, else all)",
+        "seen ones for rare attributes of a large model (default: auto with a preset, else all)",
     )
     transitions: Literal["all", "seen"] | None = option(
         None, "the same choice for pairs of labels (default: as for pairs)"

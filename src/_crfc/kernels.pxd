@@ -81,6 +81,9 @@ cdef struct Blocks:
     const int32_t* offsets
     const int32_t* rows
     float* excess
+    # Unless NULL, the matrix that `excess` adds to is their outer product, in place of all ones.
+    const float* ends
+    const float* starts
 
 
 # One sequence's lattice. Per-token arrays have T rows of `stride` floats.

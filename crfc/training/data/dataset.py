@@ -43,6 +43,7 @@ class Dataset:
     notes: list[str]
     answers: Gold | None  # for profiles and representations
     shared_weights: tuple[SharedWeights, ...] = ()  # to fold into the model
+    repeats: int = 1  # how often each sequence of the corpus is here
 
     @property
     def features(self) -> Features:

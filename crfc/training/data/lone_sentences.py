@@ -37,6 +37,7 @@ def with_lone_copies(data: Dataset) -> Dataset:
         if data.features.constant_edges
         else doubled(edge, np.zeros(len(edge.keys), bool)),
         weights=np.tile(data.weights / 2, 2),
+        repeats=2,
         min_count=2 * data.min_count - 1,
     )
 

@@ -25,7 +25,7 @@ from crfc.model.model import MAX_LAYERS, Model
 from crfc.schemes import Tagset
 from crfc.spans import Spans
 from crfc.training.data import tokens
-from crfc.training.data.long_texts import piece_offsets
+from crfc.training.data.long_texts import LONGEST, piece_offsets
 from crfc.training.data.modelling import TemplateChoice as TemplateChoice
 from crfc.training.data.modelling import choose_features, inherited_features, resolve
 from crfc.training.data.targets import Targets, check_label_count
@@ -83,6 +83,9 @@ class Recipe:
         spec = resolve(spec, settings, dictionaries, features, init)
         if settings.piece_size and not tokenised:
             raise Error("piece_size cannot apply: it is for raw text")
+        is_cut = bool(spec.name) and not tokenised and has_long_sequences(columns)
+        if is_cut and len(corpus.document_offsets) > len(corpus):  # pieces make no document
+            spec = replace(spec, documents=False)
 
         pipeline, origins, seen = (
             FeaturePipeline(features, tokeniser),
@@ -97,7 +100,11 @@ class Recipe:
                 tokeniser, chains = tokens.fit_breaks(tokeniser, inputs, tokenised, columns, notes)
                 pipeline = replace(pipeline, tokeniser=tokeniser)
                 if tokenised:
-                    inputs, origins, columns = in_pieces(tokenised, chains, columns, settings)
+                    size = settings.piece_size or DEFAULT_PIECE_SIZE
+                    inputs, origins, columns = in_pieces(inputs, chains, columns, size, size)
+            if is_cut:
+                chains, sizes = columns[0].gold.offsets, (DEFAULT_PIECE_SIZE, LONGEST)
+                inputs, origins, columns = in_pieces(inputs, chains, columns, *sizes)
             seen = pipeline.transform_columns(inputs)
 
         layers, is_spans = [], has_entities(corpus)
@@ -164,16 +171,21 @@ def threshold_for(settings: Settings, source: Layer | ModelSpec, is_spans: bool)
     return SPAN_THRESHOLD * is_spans if source.threshold is None else source.threshold
 
 
+def has_long_sequences(columns: list[Targets]) -> bool:
+    """As a column file with no blank line has. Partial labels hide where it is safe to cut."""
+    longest = np.diff(columns[0].gold.offsets).max(initial=0)
+    return longest > LONGEST and not any(each.gold.choices for each in columns)
+
+
 def in_pieces(
-    tokenised: Tokenised, chains: Offsets, columns: list[Targets], settings: Settings
+    cells: Cells, chains: Offsets, columns: list[Targets], size: int, beyond: int
 ) -> tuple[Cells, Offsets, list[Targets]]:
     """Long chains cut up: the pieces, the text that each comes from, and their targets."""
     entities = Spans.joined(targets.entities for targets in columns)
-    size = settings.piece_size or DEFAULT_PIECE_SIZE
-    offsets = piece_offsets(tokenised.cells.recut(chains), entities, size)
+    offsets = piece_offsets(cells.recut(chains), entities, size, beyond)
     return (
-        tokenised.cells.recut(offsets),
-        np.searchsorted(tokenised.offsets[:-1], offsets[:-1], "right") - 1,
+        cells.recut(offsets),
+        np.searchsorted(np.frombuffer(cells.offsets, np.int64)[:-1], offsets[:-1], "right") - 1,
         [replace(targets, gold=targets.gold._replace(offsets=offsets)) for targets in columns],
     )
 

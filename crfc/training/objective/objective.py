@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from _crfc.features.attributes import Attributes
 from _crfc.kernels import Rule
 from _crfc.scores.decoding import Batch, Decoder
 from _crfc.scores.weights import SLACK
@@ -93,14 +94,16 @@ class Objective:
         tokens = self.token_order()
         self.tokens, constant = len(tokens), data.features.constant_edges
 
-        state, edge, self.pairs = select_parameters(data, settings, batches, tokens)
+        self._constraints = constraints_of(
+            data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
+        )
+        state, edge, self.pairs = select_parameters(
+            data, settings, batches, tokens, self._constraints
+        )
         self.weight_count = state.count + edge.count
         split = whole_vectors(state.layout.size + SLACK)
         self.size = split + whole_vectors(edge.layout.size + SLACK)
         self.sweeps = Sweeps(self.size, threads)
-        self._constraints = constraints_of(
-            data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
-        )
         self.bias = np.zeros(labels, np.float32)  # added to every token's scores
         self._transitions = np.zeros((labels, labels), np.float32)
         self._pairs = pairs = listed_pairs(edge.layout, constant, self._constraints)
@@ -126,7 +129,7 @@ class Objective:
         self.batch = Batch(batches.offsets, state.lists, None if constant else edge.lists)
         measuring = settings.traits.measures_steps
         self._schedule = Schedule(batches, by_state, by_edge, (labels, width), measuring)
-        self._examples = self._examples_of(self.batch, constant and not self._constraints)
+        self._examples = self._examples_of(self.batch, constant)
         if (
             data.recipe.constrain
             and data.gold.choices
@@ -135,14 +138,21 @@ class Objective:
             raise DataError("the tag scheme allows no labelling that fits some partial labels")
 
     def _examples_of(self, batch: Batch, in_blocks: bool) -> Examples:
-        """Listed transitions can be multiplied `in_blocks` only if all the others score 0."""
+        """Listed transitions can be multiplied `in_blocks` only if the others have no scores."""
+        pairs, scheme = None, self._constraints
+        if len(self._pairs):
+            if in_blocks and scheme and lists_all_exceptions(self._pairs, scheme):
+                pairs = Pairs(self._pairs, self.labels, True, scheme.end, scheme.start)
+            else:
+                pairs = Pairs(self._pairs, self.labels, in_blocks and not scheme)
+        self.has_blocks = bool(pairs and pairs.has_blocks)
         return Examples(
             batch,
             self.edge.parameters.lists,
             self.data.gold.ids[self.token_order()],
             self.data.allowed(),
             self.sequence_weights,
-            Pairs(self._pairs, self.labels, in_blocks) if len(self._pairs) else None,
+            pairs,
         )
 
     @property
@@ -158,6 +168,15 @@ class Objective:
 
     def token_order(self) -> Offsets:
         return ranges(self.data.gold.offsets[self.order], self.data.lengths[self.order])
+
+    def release_inputs(self) -> None:
+        """Let go of the dataset's lists of attributes, of which passes read only a copy."""
+        offsets = np.zeros(1, np.int64)
+        empty = Attributes.of(offsets, offsets, np.zeros(0, np.int32), None)
+        collected = self.data.state._replace(attributes=empty)
+        self.data = replace(self.data, state=collected)
+        parameters = replace(self.state.parameters, collected=collected)
+        self.state = replace(self.state, parameters=parameters)
 
     def add_scores(self, state: Floats, edge: Floats | None, transitions: Floats) -> None:
         """From now on, the weights add to these scores, which are in `token_order`."""
@@ -262,6 +281,13 @@ def listed_pairs(edge: Layout, constant: bool, constraints: Constraints | None) 
     if constraints:
         is_needed &= constraints.transitions.ravel()
     return np.flatnonzero(is_needed & (is_needed.mean() < 0.5))
+
+
+def lists_all_exceptions(pairs: Array, scheme: Constraints) -> bool:
+    """Whether the scheme allows just `pairs`, and any label that can end before any first one."""
+    is_allowed = np.outer(scheme.end, scheme.start).ravel()
+    is_allowed[pairs] = True
+    return np.array_equal(is_allowed, scheme.transitions.ravel())
 
 
 def random_order(data: Dataset, seed: int) -> Offsets:

@@ -10,10 +10,16 @@ from _crfc.training import indexing
 from crfc._arrays import Array, Floats, Ids, Offsets
 from crfc.features.extraction import NamedAttributes
 from crfc.model.rows import Layout
+from crfc.schemes import Constraints
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.scales import feature_scales
 from crfc.training.objective.schedule import Batches
-from crfc.training.settings import AUTO_PAIRS_LIMIT, Settings
+from crfc.training.settings import Settings
+
+# The limits of pairs="auto".
+FREQUENT = 3  # occurrences
+SHORT_ROW, MANY_LABELS = 8, 128  # labels
+FEW_WEIGHTS, MOST_WHOLE_WEIGHTS = 1_000_000, 10_000_000
 
 # What a pass spends, in units of adding one listed weight to a score. These affect only the speed.
 LISTED_ROW_COST = 4  # each time that it fires
@@ -34,6 +40,7 @@ class Parameters:
     row_of: Ids  # for each attribute; -1 if it has no weights
     representative_row: Ids  # the same, but -1 for all except one attribute of each row
     copies: Floats  # m, for each row
+    occurrences: Floats  # of each row
     sum_of_squares: Floats  # the sum of each row's squared feature values over the training set
     lists: Attributes  # the rows that fire on each token
     layout: Layout
@@ -73,25 +80,30 @@ class Parameters:
             row_of,
             representative_row,
             np.bincount(row_of[members], minlength=len(kept)).astype(np.float32),
+            counts[kept].astype(np.float32),
             (squares * repeats).astype(np.float32),
             lists,
             Layout.whole(len(kept), width),
             feature_scales(lists, counts[kept], squares, ordinary),
         )
 
-    def seen_only(self, tokens: Offsets, columns: Array, weights: Floats, least: float) -> Self:
+    def seen_only(
+        self, tokens: Offsets, columns: Array, weights: Floats, least: float, whole: int = 0
+    ) -> Self:
         """Keep only the weights for which a row fires on a token that has that gold column.
 
         Its sizes there, times the tokens' `weights`, must add up to `least`. So, as in CRFsuite,
-        a feature whose value is zero counts as seen unless there is such a limit.
+        a feature whose value is zero counts as seen unless there is such a limit. The first `whole`
+        rows keep all their weights.
         """
         width = self.layout.width
+        new_ids = self.representative_row - np.int32(whole)
         pairs, totals = indexing.sum_pairs(
-            self.collected.attributes, tokens, self.representative_row, columns, weights, width
+            self.collected.attributes, tokens, new_ids, columns, weights, width
         )
         rows, seen = np.divmod(np.sort(pairs[totals >= least]), width)
-        offsets = np.searchsorted(rows, np.arange(self.layout.rows + 1))
-        return replace(self, layout=Layout(width, 0, offsets, seen.astype(np.uint32)))
+        offsets = np.searchsorted(rows, np.arange(self.layout.rows - whole + 1))
+        return replace(self, layout=Layout(width, whole, offsets, seen.astype(np.uint32)))
 
     def with_whole_rows(self) -> Self:
         """Make the most frequent rows whole again, and so quicker, behind a mask."""
@@ -114,8 +126,25 @@ class Parameters:
         return int((sizes * self.copies.astype(np.int64)).sum())
 
 
+def whole_rows(state: Parameters, data: Dataset) -> int:
+    """How many of the most frequent rows get a weight for every label, with pairs="auto".
+
+    A rare attribute has little to say about the labels that it was never seen with. Partial labels
+    hide which those are, and a short row is smaller whole than listed.
+    """
+    rows, width = state.layout.rows, state.layout.width
+    least = 0 if data.gold.choices or width <= SHORT_ROW else FREQUENT * data.repeats
+    frequent = np.count_nonzero(state.occurrences >= least)
+    most = rows if width <= SHORT_ROW else MOST_WHOLE_WEIGHTS // width
+    return min(max(int(frequent), FEW_WEIGHTS // width), most, rows)
+
+
 def select_parameters(
-    data: Dataset, settings: Settings, batches: Batches, tokens: Offsets
+    data: Dataset,
+    settings: Settings,
+    batches: Batches,
+    tokens: Offsets,
+    constraints: Constraints | None,
 ) -> tuple[Parameters, Parameters, str]:
     """The state and edge parameters for these tokens, and which pairs they cover."""
     labels, constant = len(data.gold.names), data.features.constant_edges
@@ -128,20 +157,34 @@ def select_parameters(
     else:
         edge = Parameters.select(data.edge, tokens, labels**2, *limits)
     pairs, least = data.pairs, settings.min_total
-    if pairs == "auto":
-        pairs = "all" if state.count + edge.count <= AUTO_PAIRS_LIMIT else "seen"
-    pairs, transitions = ("seen", "seen") if least else (pairs, settings.transitions or pairs)
+    transitions, whole = settings.transitions or pairs, 0
+    if least:
+        pairs = transitions = "seen"
+    if pairs == "auto" and (whole := whole_rows(state, data)) == state.layout.rows:
+        pairs = "all"
+    if transitions == "auto" and labels <= MANY_LABELS and edge.count <= MOST_WHOLE_WEIGHTS:
+        transitions = "all"
     if pairs == transitions == "all":
         return state, edge, pairs
 
     gold = data.gold.ids[tokens].astype(np.int64)
     weights, known = data.weights.repeat(data.lengths)[tokens], gold >= 0
-    if pairs == "seen":
-        state = state.seen_only(tokens[known], gold[known], weights[known], least)
-        state = state.with_whole_rows() if settings.traits.takes_masks else state
-    if transitions == "seen":
+    if pairs != "all":
+        state = state.seen_only(tokens[known], gold[known], weights[known], least, whole)
+    if pairs == "seen" and settings.traits.takes_masks:
+        state = state.with_whole_rows()
+    if transitions != "all":
         known &= np.roll(known, 1)
         known[batches.offsets[:-1]] = False
-        columns = (np.roll(gold, 1) * labels + gold)[known]
-        edge = edge.seen_only(tokens[known] * (not constant), columns, weights[known], least)
+        columns, weights = (np.roll(gold, 1) * labels + gold)[known], weights[known]
+        places = tokens[known]
+        if transitions == "auto" and constraints and constant:
+            columns = np.union1d(columns, within_entities(constraints))
+            places, weights = columns, np.ones(len(columns), np.float32)
+        edge = edge.seen_only(places * (not constant), columns, weights, least)
     return state, edge, pairs
+
+
+def within_entities(constraints: Constraints) -> Offsets:
+    """The allowed pairs of labels, other than a label that can end before one that can start."""
+    return np.flatnonzero(constraints.transitions & ~np.outer(constraints.end, constraints.start))

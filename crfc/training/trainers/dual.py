@@ -16,7 +16,9 @@ difference, and the centre follows the weights (the proximal point method).
 
 Under L2 alone, the distance to the optimum is at most the duality gap. That is the divergence of
 the model's distributions from those that r implies, plus the penalty on the weights' lag behind
-their target. The divergence is an estimate, so the gap must fall to half of the tolerance.
+their target. The divergence is an estimate, so the gap must fall to half of the tolerance. A rough
+tolerance needs no such care, and is met here under any penalty with some L2. That saves the passes
+of L-BFGS, and its history, which is most of the memory.
 """
 
 import math
@@ -35,6 +37,9 @@ from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Progress
 
 MAX_EPOCHS = 100
+FOLLOWING, ROUGH_FOLLOWING = 0.1, 0.4  # the relative gap at which the centre starts to move
+ROUGH = 0.02  # a tolerance that dual ascent can meet alone, even with L1 or a pull
+LEFTOVER = 0.03  # a weight this small, whose target is zero, is cleared at the end
 UNPENALISED_EPOCHS = 5  # the pull then leads away from the optimum, so only a rough start helps
 MAX_STORED_EDGES = 1 << 29  # floats; beyond this, L-BFGS starts cold
 # These were chosen on chunking, NER, POS and segmentation. They affect only the speed.
@@ -148,6 +153,15 @@ class Dual:
         )
         return loss + self.penalty(self.weights), divergence / 2
 
+    def clear_leftovers(self) -> None:
+        """Weights only approach their target, so L1 alone would leave few of them at zero."""
+
+        def clear(weights: Floats, sums: Floats) -> None:
+            weights *= (np.abs(sums) > self.penalty.l1) | (np.abs(weights) > LEFTOVER)
+
+        if self.penalty.l1:
+            self.objective.sweeps.in_cache(clear, self.weights, self.sums)
+
     def lag(self) -> float:
         """The penalty on the distance from the weights to their target."""
 
@@ -184,6 +198,9 @@ def dual_ascent(
     dual = Dual(objective, penalty, weights)
     firm, counted = dual.strength, objective.sequence_weights
     is_lopsided = counted.max() > MOST_UNEVEN * counted.min()
+    # With partial labels, the dual is no bound.
+    is_reliable = not (objective.data.gold.choices or is_lopsided or penalty.is_scaled)
+    is_rough = is_reliable and tolerance >= ROUGH and penalty.l2 > 0
     # Given weights are held by a strong pull at first, while the stored residuals catch up.
     following = bool(weights.any())
     extra = FIRST_PULL * firm * following
@@ -201,7 +218,11 @@ def dual_ascent(
         if is_pulled:  # each move of the centre opens a new gap
             moves = 7 if dual.is_resumed else 3  # its small gap hides more of the way
             remaining += moves * abs(previous - value) if following else math.inf
-        yield Progress("warm start", weights, value, remaining, is_exact=False)
+        reason = None
+        if is_rough and epoch > len(FIRST_DAMPING) and remaining < tolerance * value:
+            dual.clear_leftovers()
+            reason = "converged"
+        yield Progress("warm start", weights, value, remaining, reason, is_exact=False)
 
         # Otherwise a rising gap means that the steps overshoot.
         if epoch > 2 and gap > gaps[-1] and not (is_pulled and following and gap < value / 2):
@@ -210,17 +231,10 @@ def dual_ascent(
         if epoch > 4 and gap > max(0.8 * gaps[-1], value / 200) and dual.crowding < 4:
             dual.slow_down(CROWDING)
         gaps.append(gap)
-        following = following or gap < value / 10
+        following = following or gap < value * (ROUGH_FOLLOWING if is_rough else FOLLOWING)
         extra = extra * PULL_DECAY if extra > firm / 5 else 0
         stalled = epoch > 15 and min(gaps[-5:]) > 0.7 * min(gaps[-10:-5]) and 2 * gap > remaining
-        # With L1, only L-BFGS leaves exact zeros. With partial labels, the dual is no bound.
-        may_finish = not (
-            is_pulled
-            or penalty.l1
-            or objective.data.gold.choices
-            or is_lopsided
-            or penalty.is_scaled
-        )
+        may_finish = is_reliable and not (is_pulled or penalty.l1)
         allowed = tolerance * value / 2
         if may_finish and gap < 2 * allowed and gap + (lag := dual.lag()) < 2 * allowed:
             exact, gap = dual.measure()

@@ -9,9 +9,11 @@ from _crfc.simd cimport (
     v_fma,
     v_load,
     v_load_first,
+    v_mul,
     v_splat,
     v_store,
     v_store_first,
+    v_sum,
     vec,
 )
 
@@ -22,7 +24,14 @@ cdef void multiply_blocks(const Blocks* matrix, bint backwards, const float* row
     cdef Blocks blocks = matrix[0]
     cdef Py_ssize_t v, k, n, vectors = vectors_in(size)
     cdef const int32_t* offsets = blocks.offsets + backwards * vectors
+    cdef const float* sources = blocks.starts if backwards else blocks.ends
+    cdef const float* targets = blocks.ends if backwards else blocks.starts
     cdef vec sums[BLOCKS_AT_ONCE]
+    cdef vec base = v_splat(0)
+    if sources:
+        for v in range(vectors):
+            base = v_fma(v_load(row + v * LANES), v_load(sources + v * LANES), base)
+        row_sum = v_sum(base)
     for v in range(vectors):
         sums[0] = sums[1] = sums[2] = sums[3] = v_splat(0)
         k = offsets[v]
@@ -31,7 +40,10 @@ cdef void multiply_blocks(const Blocks* matrix, bint backwards, const float* row
                 sums[n] = v_fma(v_splat(row[blocks.rows[k + n]]),
                                 v_load(blocks.excess + (k + n) * LANES), sums[n])
             k += BLOCKS_AT_ONCE
-        v_store(out + v * LANES, v_fma(v_splat(row_sum), v_splat(HEADROOM),
+        base = v_splat(row_sum)
+        if targets:
+            base = v_mul(base, v_load(targets + v * LANES))
+        v_store(out + v * LANES, v_fma(base, v_splat(HEADROOM),
                                        v_add(v_add(sums[0], sums[1]), v_add(sums[2], sums[3]))))
 
 
@@ -54,8 +66,12 @@ cdef void add_pairs_in_blocks(const Chain* chain, float weight, float* pairs) no
                 for n in range(BLOCKS_AT_ONCE):
                     sums[n] = v_fma(v_splat(chain.alpha[(t - 1) * S + rows[n]]), beta, sums[n])
             for n in range(BLOCKS_AT_ONCE):
+                factor = v_splat(weight)
+                if blocks.ends:
+                    factor = v_mul(v_splat(weight * blocks.ends[rows[n]]),
+                                   v_load(blocks.starts + v * LANES))
                 factor = v_fma(v_load(blocks.excess + (k + n) * LANES), v_splat(weight / HEADROOM),
-                               v_splat(weight))
+                               factor)
                 out = pairs + rows[n] * L + v * LANES
                 v_store_first(out, v_fma(factor, sums[n], v_load_first(out, lanes)), lanes)
             k += BLOCKS_AT_ONCE

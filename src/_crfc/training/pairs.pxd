@@ -10,9 +10,10 @@ from _crfc.scores.lattice cimport Lattice, Matrix
 cdef class Pairs:
     cdef Py_ssize_t count
     cdef const int32_t[::1] columns, before, after, places
-    cdef bint has_blocks
+    cdef readonly bint has_blocks
     cdef const int32_t[::1] offsets, rows  # as in Blocks
     cdef const int32_t[::1] in_blocks  # each pair's place there, and then in the transpose
+    cdef const float[::1] ends, starts  # as in Blocks, or None
 
     cdef cut_into_blocks(self, before, after, Py_ssize_t labels)
     cdef void add_marginals(self, Lattice lattice, float weight, float* out) noexcept nogil

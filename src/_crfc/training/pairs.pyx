@@ -25,9 +25,15 @@ cdef class Pairs:
     """The pairs, each before * labels + after, that edge residuals are kept for.
 
     `places` gives every pair's number among them, or their count if it has none.
+    Under a tag scheme, the other pairs can score zero where a label that `ends` an entity meets one
+    that `starts` an entity, and be forbidden elsewhere.
     """
 
-    def __init__(self, columns, Py_ssize_t labels, bint others_score_zero):
+    def __init__(self, columns, Py_ssize_t labels, bint others_score_zero, ends=None, starts=None):
+        self.ends = self.starts = None
+        if ends is not None:
+            self.ends = np.pad(ends.astype(np.float32), (0, kernels.lanes))
+            self.starts = np.pad(starts.astype(np.float32), (0, kernels.lanes))
         self.count, self.columns = len(columns), columns.astype(np.int32)
         self.before, self.after = before, after = np.divmod(columns.astype(np.int32), labels)
         self.places = places = np.full(labels * labels, self.count, np.int32)
@@ -74,12 +80,19 @@ cdef class SparseMatrix:
     """A `Matrix` and its `Blocks`, which are set in a time that follows the number of pairs."""
 
     def __init__(self, Pairs pairs not None, Py_ssize_t labels):
-        cdef const float[::1] zeros = np.zeros(labels * labels, np.float32)
+        cdef const float[::1] scores = np.zeros(labels * labels, np.float32)
+        cdef bint has_scheme = pairs.ends is not None
+        if has_scheme:
+            is_allowed = np.outer(pairs.ends[:labels], pairs.starts[:labels]).ravel()
+            is_allowed[np.asarray(pairs.columns)] = 1
+            scores = np.where(is_allowed, 0, -np.inf).astype(np.float32)
         cdef Py_ssize_t size = pairs.rows.shape[0] * kernels.lanes * sizeof(float)
         self.pairs, self.matrix, self.excess = pairs, Matrix(labels), new_buffer()
-        self.matrix.set(&zeros[0])
+        self.matrix.set(&scores[0])
         self.blocks = Blocks(&pairs.offsets[0], &pairs.rows[0],
-                             <float*>memset(self.excess.extend(size), 0, size))
+                             <float*>memset(self.excess.extend(size), 0, size), NULL, NULL)
+        if has_scheme:
+            self.blocks.ends, self.blocks.starts = &pairs.ends[0], &pairs.starts[0]
 
     cdef void set_scores(self, const float* scores) noexcept nogil:
         """Of the pairs. Viterbi needs no more."""
@@ -101,6 +114,8 @@ cdef class SparseMatrix:
             i, j, factor = self.pairs.before[k], self.pairs.after[k], HEADROOM * expf(scores[k])
             matrix.factor[i * matrix.stride + j] = factor
             matrix.factor_into[j * matrix.stride + i] = factor
-            self.blocks.excess[self.pairs.in_blocks[k]] = factor - HEADROOM
-            self.blocks.excess[self.pairs.in_blocks[count + k]] = factor - HEADROOM
+            if not self.blocks.ends or self.blocks.ends[i] * self.blocks.starts[j]:
+                factor -= HEADROOM
+            self.blocks.excess[self.pairs.in_blocks[k]] = factor
+            self.blocks.excess[self.pairs.in_blocks[count + k]] = factor
         return True
