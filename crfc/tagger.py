@@ -12,8 +12,6 @@ from crfc import importers
 from crfc._arrays import Floats
 from crfc._atomic import replacing
 from crfc.batch.bad_rows import MAX_LENGTH
-from crfc.batch.streams import in_parts
-from crfc.batch.unknown import unknown_rate
 from crfc.corpus.corpus import Corpus, Tokens
 from crfc.corpus.tokens import places_inside
 from crfc.errors import DataError, Error, ModelError
@@ -21,17 +19,19 @@ from crfc.features.term_lists import TermLists
 from crfc.inference.chain import ranked_labellings
 from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Allowed, Inference
-from crfc.inference.explanation import Decision, explain
-from crfc.model import adjusting
 from crfc.model.model import Model
 from crfc.spans import Entity
-from crfc.storage import writing
 from crfc.storage.sources import ModelSource
 lazy from crfc.batch.arrow import tag_column
+lazy from crfc.batch.streams import in_parts
+lazy from crfc.batch.unknown import unknown_rate
 lazy from crfc.compaction import Compaction, compact
 lazy from crfc.formats.reading import Data
+lazy from crfc.inference.explanation import Decision, explain
 lazy from crfc.inference.readings import as_model_reads
 lazy from crfc.inference.words import check_segments, words_of
+lazy from crfc.model import adjusting
+lazy from crfc.storage import writing
 lazy from crfc.training.progress import Training
 
 

@@ -53,5 +53,21 @@ def test_compiled_modules_never_import_the_python_ones():
 
 def test_importing_crfc_leaves_slow_libraries_alone():
     slow = {"scipy", "tqdm", "crfc.lattice", "crfc.training", "crfc.formats.reading"}
-    code = f"import crfc, sys; print({slow} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "set()"
+    assert not slow & modules_after("import crfc; crfc.Tagger, crfc.Corpus")
+    loaded = modules_after("import crfc; assert {*crfc.__all__} <= {*dir(crfc)}; crfc.DataError")
+    assert loaded - modules_after("pass") == {"crfc", "crfc.errors", "_crfc"}
+
+
+def test_every_public_name_loads_and_pickles():
+    code = "import pickle, crfc; from crfc import *"
+    modules_after(f"{code}; [pickle.dumps(getattr(crfc, name)) for name in crfc.__all__]")
+
+
+def test_the_tag_command_loads_no_library_that_only_help_needs():
+    loaded = modules_after("from crfc.cli import parse; parse(['tag', 'model', 'file'])")
+    assert not {"shutil", "lzma", "csv", "crfc.inference.explanation"} & loaded
+
+
+def modules_after(code):
+    command = [sys.executable, "-P", "-c", f"{code}; import sys; print(*sys.modules)"]
+    return set(subprocess.check_output(command, text=True).split())

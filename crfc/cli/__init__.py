@@ -5,8 +5,9 @@ import errno
 import re
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from crfc import Error, __version__
 from crfc.cli import output
@@ -32,6 +33,16 @@ FLAG = re.compile(r"(?<![^\s(])--[a-z][a-z-]+")
 
 
 class Parser(argparse.ArgumentParser):
+    """It asks for the terminal's width only to show help, since that loads several libraries."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        options.setdefault("formatter_class", partial(argparse.HelpFormatter, width=80))
+        super().__init__(*arguments, **options)
+
+    def format_help(self, *arguments: Any, **options: Any) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_help(*arguments, **options)
+
     def error(self, message: str) -> NoReturn:
         super().error(output.escaped(message))
 

@@ -1,9 +1,9 @@
 """Users' lists of terms, from files or collections."""
 
-import csv
 import os
 import re
 from collections.abc import Iterable, Mapping
+lazy import csv
 
 from _crfc.features.terms import MAX_LENGTH
 from crfc.corpus.text import Path, read_text
