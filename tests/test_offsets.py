@@ -71,3 +71,8 @@ def test_spans_may_cut_words_or_take_a_space_along(text, start, end):
 def test_marked_spans_stay_where_they_are(tmp_path):
     (tmp_path / "a.txt").write_text("two [cat](pet)s here\n" * 5)
     assert crfc.read(tmp_path / "a.txt").labels[0][0].text == "cat"
+
+
+def test_an_enormous_offset_is_a_bad_span():
+    with pytest.raises(DataError, match="lies outside"):
+        crfc.read([{"text": ENGLISH[0], "entities": [[1, 10**30, "X"]]}] * 3)

@@ -28,8 +28,9 @@ def in_bytes(record: RawRecord, start: int, end: int) -> Range | None:
 
 def in_words(record: RawRecord, start: int, end: int) -> Range | None:
     """Any words would fit, so the first stands for them."""
-    words = str(record.sequence).split(maxsplit=max(end, 0))
-    first = str(record.sequence).find(words[0]) if 0 <= start < end <= len(words) else -1
+    text = str(record.sequence)
+    words = text.split(maxsplit=end) if 0 <= start < end <= len(text) else []
+    first = text.find(words[0]) if words and end <= len(words) else -1
     return (first, first + len(words[0])) if first >= 0 else None
 
 
