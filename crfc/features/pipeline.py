@@ -157,12 +157,35 @@ class FeaturePipeline:
     def shortcut(self, state: Table, edge: Table) -> Callable[[Sequences], Batch]:
         """`tokens_of` and `transformer` in one, for lists of tokens, without any idle step."""
         if self.sources:
-            transform = self.transformer(state, edge)
-            return lambda sequences: transform(self.tokens_of(sequences))
+            return self._shortcut_with_sources(state, edge)
         if not (self.tokeniser and self.tokeniser.refuses_phrases):
             return partial(self.features.look_up, Placeholder, state, edge)  # type: ignore[arg-type]
         check, look_up = self.tokeniser.check_tokens, self.features.look_up
         return lambda sequences: look_up(check(pack_rows(sequences, 1, False)), state, edge)
+
+    def _shortcut_with_sources(self, state: Table, edge: Table) -> Callable[[Sequences], Batch]:
+        look_up, pack, tokeniser = self.features.look_up, self._packed, self.tokeniser
+        steps = [tokeniser.check_tokens] if tokeniser and tokeniser.refuses_phrases else []
+        steps += [source.transform for source in self.column_sources]
+        adders = [source.transformer(state) for source in self.attribute_sources]
+        if not (isinstance(self.features, ColumnFeatures) and self.features.needed > self.needed):
+            pack = partial(pack_rows, Placeholder, self.needed, False)  # type: ignore[arg-type]
+
+        def transform(sequences: Sequences) -> Batch:
+            cells = seen = pack(sequences)
+            for step in steps:
+                seen = step(seen)
+            batch = look_up(seen, state, edge)
+            if not adders:
+                return batch
+            assert batch.state
+            given = tuple.__new__(SourceInput, (cells, seen, cells.offsets))  # saves a frame
+            attributes = batch.state
+            for add in adders:
+                attributes = add(given, attributes)
+            return Batch(cells.offsets, attributes, batch.edge)
+
+        return transform
 
     def count_unknown(self, tokens: TokenBatch, state: Table, edge: Table) -> tuple[int, int]:
         """How many of the template's or the user's attributes a model lacks, out of how many."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from _crfc.features import terms
 from _crfc.features.attributes import Attributes, join
-from _crfc.features.mentions import Documents, parts_with
+from _crfc.features.mentions import Documents, may_have_sentences, parts_with
 from _crfc.table import Table, Vocabulary
 from crfc._arrays import Ids, ranges
 from crfc.features.columns import ColumnFeatures
@@ -58,6 +58,8 @@ class DocumentContext(AttributeSource):
         parts, lists = parts_with(self.list_names), self._lists(known)
 
         def transform(tokens: SourceInput, attributes: Attributes) -> Attributes:
+            if not may_have_sentences(tokens.seen, tokens.documents):
+                return attributes
             added, _ = documents_of(tokens).context(parts, self.common, known, attributes, lists)
             return join(attributes, added)
 

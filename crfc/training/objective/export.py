@@ -13,6 +13,8 @@ from crfc.model.rows import LISTED_COST, Layout, Rows
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.parameters import Parameters
 
+ALWAYS_WHOLE = 4  # weights take no more room than a listed row of one, and are quicker to add
+
 
 def export(objective: Objective, weights: Floats) -> Model:
     data = objective.data
@@ -52,7 +54,7 @@ def unmerged(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, 
     """A row for each attribute, without zeros, and whole only where that pays."""
     layout, row_of, collected = parameters.layout, parameters.row_of, parameters.collected
     nonzero = Rows(layout, weights).nonzero_counts()
-    is_listed = nonzero * LISTED_COST <= layout.width
+    is_listed = (nonzero * LISTED_COST <= layout.width) & (layout.width > ALWAYS_WHOLE)
     # The most frequent rows are whole anyway, in as much room as all listed weights would take.
     room = 2 * (nonzero * parameters.copies)[is_listed].sum(dtype=float) / layout.width
     is_listed &= np.cumsum(is_listed * (nonzero > 0) * parameters.copies, dtype=float) > room

@@ -1,7 +1,7 @@
 """What the rest of its document says about a word: its other mentions, and what it abbreviates."""
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from _crfc.buffer cimport Buffer, grow, new_buffer
 from _crfc.features.attributes cimport Attributes
@@ -78,6 +78,25 @@ cdef inline char mark_of(Cells cells, Py_ssize_t token) noexcept nogil:
     """The byte of a token that has only one, or else 0."""
     cdef Text text = cell_at(cells, token, 0)
     return text.data[0] if text.length == 1 else 0
+
+
+def may_have_sentences(Cells cells not None, Buffer offsets not None):
+    """False if each document is surely one sentence. The arguments are those of `Documents`."""
+    cdef const int64_t* starts = <int64_t*>offsets.data
+    cdef const int64_t* chains = <int64_t*>cells.offsets.data
+    cdef Py_ssize_t d, t, count = offsets.size // sizeof(int64_t) - 1
+    cdef Text mark
+    for d in range(count):
+        while chains[0] <= starts[d] < starts[d + 1]:
+            chains += 1
+        if starts[d] < starts[d + 1] > chains[0]:
+            return True
+        for t in range(starts[d] + 1, starts[d + 1]):
+            mark = cell_at(cells, t - 1, 0)  # unless it starts in visible ASCII, it may fold to one
+            if mark.length and (mark.data[0] in b".!?" or not 32 < <uint8_t>mark.data[0] < 127):
+                if case_of(cell_at(cells, t, 0)) > LOWER_CASE:
+                    return True
+    return False
 
 
 @cython.final

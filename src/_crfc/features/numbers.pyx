@@ -1,7 +1,7 @@
 """Finds long numbers, and writes their digits as zeros."""
 
 from libc.stdint cimport int64_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memchr, memset
 
 from _crfc.buffer cimport Buffer, grow, new_buffer
 from _crfc.text.cells cimport Cells, Text, add_cell, cell_at, copy_text
@@ -66,6 +66,18 @@ cdef int add_zeroed(Cells cells, Text cell, Buffer scratch) except -1 nogil:
     return add_cell(cells, Text(scratch.data, scratch.size))
 
 
+cdef int copy_cells(Cells target, Cells source, Py_ssize_t first,
+                    Py_ssize_t count) except -1 nogil:
+    """Append consecutive cells at once. The source's tokens must not share theirs."""
+    cdef const int64_t* bounds = <int64_t*>source.bounds.data + first
+    cdef int64_t* ends = <int64_t*>target.bounds.extend(count * sizeof(int64_t))
+    cdef int64_t shift = target.text.size - bounds[0]
+    cdef Py_ssize_t k
+    for k in range(count):
+        ends[k] = bounds[k + 1] + shift
+    return target.text.append(source.text.data + bounds[0], bounds[count] - bounds[0])
+
+
 def zero_long_numbers(Cells cells not None, tuple columns not None, bint across_tokens):
     """The cells, with zeros for the digits of each token of a long number in these columns.
 
@@ -73,8 +85,8 @@ def zero_long_numbers(Cells cells not None, tuple columns not None, bint across_
     it.
     """
     cdef Buffer flags = new_buffer(), scratch = new_buffer()
-    cdef Py_ssize_t s, token, c, size = cells.tokens
-    cdef bint has_any = False
+    cdef Py_ssize_t s, token, c, length, size = cells.tokens
+    cdef bint is_kept, has_any = False
     cdef uint8_t* flag = <uint8_t*>flags.extend(cells.columns * size + cells.columns)
     cdef uint8_t* is_chosen = flag + cells.columns * size
     memset(flag, 0, flags.size)
@@ -89,7 +101,13 @@ def zero_long_numbers(Cells cells not None, tuple columns not None, bint across_
     cdef const int64_t* offsets = <int64_t*>cells.offsets.data
     with nogil:
         for s in range(cells.sequences):
-            for token in range(offsets[s], offsets[s + 1]):
+            token, length = offsets[s], offsets[s + 1] - offsets[s]
+            is_kept = cells.numbers is None
+            for c in range(cells.columns):
+                is_kept &= memchr(flag + c * size + token, 1, length) == NULL
+            if is_kept:
+                copy_cells(zeroed, cells, token * cells.columns, length * cells.columns)
+            for token in range(offsets[s], offsets[s if is_kept else s + 1]):
                 for c in range(cells.columns):
                     if is_chosen[c] and (flag[token] or flag[c * size + token]):
                         add_zeroed(zeroed, cell_at(cells, token, c), scratch)
