@@ -13,7 +13,7 @@ from crfc._arrays import Ids, Offsets
 from crfc.errors import DataError, Error, located
 from crfc.inference.chain import Chain
 from crfc.inference.encoding import Encoded, Encoder, Sequences
-from crfc.inference.stack import stack_of
+from crfc.inference.stack import Stack, stack_of
 from crfc.model.model import Model
 from crfc.spans import Entity
 
@@ -36,9 +36,9 @@ class Inference(Encoder):
         )
         self.layers = [Chain(layer, self.labels, type_names) for layer in model.layers]
         super().__init__(model, type_names, self.layers[0])
-        self._is_viterbi = not (model.forcing or model.stacking or first.threshold)
         self._look_up = model.pipeline.shortcut(model.state.table, model.edge.table)
         self.stack = stack_of(model, self.layers, type_names)
+        self._is_one_chain = type(self.stack) is Stack and not (model.forcing or model.stacking)
 
     def layer(self, number: int) -> Chain:
         """Checks the user's choice."""
@@ -63,7 +63,7 @@ class Inference(Encoder):
     def tag(
         self, layer: int, sequences: Sequence[Any], documents: Offsets | None = None
     ) -> list[list[str]]:
-        is_plain = self._is_viterbi and layer == 0 and documents is None
+        is_plain = self._is_one_chain and layer == 0 and documents is None
         if is_plain and sequences and type(sequences[0]) is list:
             # `encode` and `path` would do no more, in a fifth more of a short sequence's time.
             chain, model = self.layers[0], self.model
@@ -71,7 +71,8 @@ class Inference(Encoder):
                 batch = self._look_up(sequences)
             except InputError as error:
                 raise located(error, None, model.features.expectation) from None
-            return name_paths(chain.decoder.viterbi(batch), batch, chain.spellings)
+            path = chain.path(batch) if chain.threshold else chain.decoder.viterbi(batch)
+            return name_paths(path, batch, chain.spellings)
         spellings, encoded = self.layer(layer).spellings, self.encode(sequences, None, documents)
         return name_paths(self.path(encoded, layer), encoded.batch, spellings)
 
