@@ -11,7 +11,7 @@ from _crfc.features.attributes import Attributes
 from _crfc.training import indexing
 from crfc.features.names import Names, extended
 from crfc.training import assignment
-from crfc.training.objective import parameters
+from crfc.training.objective import memory, parameters
 from crfc.training.objective.objective import Objective
 from support import TEMPLATE, toy_data
 
@@ -167,3 +167,28 @@ def test_added_names_do_not_copy_the_earlier_ones():
     assert joined.first is first
     assert list(joined.take(np.array([4, 1, 3, 0, 1, 2]))) == ["bd", "bb", "ccc", "a", "bb", ""]
     assert joined.start_with("b").tolist() == [False, True, False, False, True]
+
+
+def test_a_template_starts_from_pieces_of_one_long_sequence_and_ends_at_its_optimum(monkeypatch):
+    sequences, labels = toy_data(3000, words=300)
+    data = [[row for rows in sequences for row in rows]], [[y for tags in labels for y in tags]]
+    quick = crfc.train(data, template=TEMPLATE).training
+    monkeypatch.setattr(Objective, "in_pieces", lambda self: None)
+    slow = crfc.train(data, template=TEMPLATE).training
+    assert quick.history[-1].stage == "L-BFGS"
+    assert quick.objective == pytest.approx(slow.objective, rel=1e-3)
+    assert quick.evaluations < slow.evaluations
+
+
+def test_the_memory_check_counts_only_the_vectors_that_the_tolerance_needs(monkeypatch):
+    data = entity_data(100, 8)
+    weights = crfc.train(data).training.weights
+    refused = {0.1: 0, 1e-3: 0}
+    for size in range(0, 80, 8):
+        monkeypatch.setattr(memory, "memory_limit", lambda size=size: size * weights)
+        for tolerance in refused:
+            try:
+                crfc.train(data, tolerance=tolerance, max_passes=1)
+            except crfc.ModelError:
+                refused[tolerance] += 1
+    assert 0 < refused[0.1] < refused[1e-3]

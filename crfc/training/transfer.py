@@ -114,7 +114,7 @@ class Transfer:
         objective, old, data = self.objective, self.old, self.objective.data
         tokens, edge_scores = objective.token_order(), None
         width = objective.labels * (1 + self.has_edges * objective.labels)
-        objective.require_room(len(tokens) * width + objective.size)
+        objective.require_room(objective.vectors, len(tokens) * width + objective.size)
         if self.has_edges:
             edge_scores = scores(
                 data.edge, tokens, old.edge.take(self.edge_rows, 0, self.edge_moves)

@@ -10,8 +10,8 @@ import numpy as np
 from crfc._arrays import Offsets
 from crfc.errors import ModelError
 from crfc.training.objective.schedule import Batches
-from crfc.training.settings import Settings
 
+FLOATS_PER_ID = 4  # as extracted, by token and by attribute, with a share of the batches' entries
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -29,23 +29,25 @@ def memory_limit() -> float:
 
 
 def require_memory(
-    settings: Settings,
     batches: Batches,
     edge_starts: Offsets,
     labels: int,
     size: int,
     weights: int,
     threads: int,
-    more: int,
+    ids: int,
+    vectors: int,
+    more: int = 0,
 ) -> None:
-    """Check for `size` weights after merging, and `more` floats.
+    """Check for `vectors` of `size` weights after merging, and `more` floats.
 
-    Batch b has edge_starts[b : b + 2] matrices.
+    The tokens have `ids` attributes in all. Batch b has edge_starts[b : b + 2] matrices.
     """
     tokens, longest = int(batches.offsets[-1]), int(np.diff(batches.offsets).max())
     matrices_per_thread = 2 * longest if edge_starts[-1] == tokens else 6
     floats = (
-        settings.traits.vectors_per_weight * size
+        vectors * size
+        + FLOATS_PER_ID * ids
         + weights
         + more
         + (tokens + 6 * longest) * labels

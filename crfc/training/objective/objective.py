@@ -27,12 +27,22 @@ from crfc.training.data.dataset import Dataset
 from crfc.training.objective.memory import require_memory
 from crfc.training.objective.parameters import Parameters, select_parameters
 from crfc.training.objective.scales import weight_scale
-from crfc.training.objective.schedule import TASK_TOKENS, Batches, Schedule, Transposed
+from crfc.training.objective.schedule import (
+    MAX_BATCH_TOKENS,
+    TASK_TOKENS,
+    Batches,
+    Schedule,
+    Transposed,
+    windows_of,
+)
 from crfc.training.objective.sweeps import Sweeps
 from crfc.training.settings import Settings
 
 # The calling thread looks for Ctrl-C after about this many multiplications.
 WORK_BETWEEN_SIGNALS = 3e8
+ROUGH = 0.02  # a tolerance that dual ascent can meet alone, even with L1 or a pull
+DUAL_VECTORS = 5
+PIECE_TOKENS = 1000  # shorter pieces leave L-BFGS more to repair, and longer ones slow dual ascent
 
 
 @dataclass(frozen=True)
@@ -80,7 +90,9 @@ class Objective:
         threads: Threads,
         order: Offsets | None = None,
         batch_tokens: float | None = None,
+        like: Objective | None = None,
     ) -> None:
+        """With the weights of an objective that is `like` it, but for where sequences are cut."""
         if batch_tokens and batch_tokens < 2 * TASK_TOKENS:  # threads would only wait their turn
             threads = Threads(1)
         self.data, self.settings, self.threads = data, settings, threads
@@ -97,30 +109,34 @@ class Objective:
         self._constraints = constraints_of(
             data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
         )
-        state, edge, self.pairs = select_parameters(
-            data, settings, batches, tokens, self._constraints
+        self.pairs: str
+        state, edge, self.pairs = (
+            like.parameters_on(tokens, batches)
+            if like
+            else select_parameters(data, settings, batches, tokens, self._constraints)
         )
         self.weight_count = state.count + edge.count
         split = whole_vectors(state.layout.size + SLACK)
         self.size = split + whole_vectors(edge.layout.size + SLACK)
         self.sweeps = Sweeps(self.size, threads)
+        self._examples_have_scores = False
         self.bias = np.zeros(labels, np.float32)  # added to every token's scores
         self._transitions = np.zeros((labels, labels), np.float32)
         self._pairs = pairs = listed_pairs(edge.layout, constant, self._constraints)
         width = len(pairs) or labels**2
         edge_starts = batches.batches if constant else batches.token_starts
-        # Raises ModelError unless so many more floats fit.
+        # Raises ModelError unless so many vectors, and so many more floats, fit.
         self.require_room = partial(
             require_memory,
-            settings,
             batches,
             edge_starts,
             labels,
             self.size,
             self.weight_count,
             threads.count,
+            len(state.lists.arrays()[1]),
         )
-        self.require_room(0)
+        self.require_room(self.vectors)
 
         by_state = Transposed.of(state.lists, batches.token_starts, threads)
         by_edge = Transposed.of(edge.lists, edge_starts, threads)
@@ -163,11 +179,45 @@ class Objective:
         return (preset or traits.tolerance) if given is None else given
 
     @property
+    def vectors(self) -> int:
+        """How many arrays as long as the weights the trainer is expected to need."""
+        traits = self.settings.traits
+        is_rough = traits.takes_preset_tolerance and self.tolerance >= ROUGH
+        return DUAL_VECTORS if is_rough else traits.vectors_per_weight
+
+    @property
     def blocks(self) -> tuple[WeightBlock, WeightBlock]:
         return self.state, self.edge
 
     def token_order(self) -> Offsets:
         return ranges(self.data.gold.offsets[self.order], self.data.lengths[self.order])
+
+    def in_pieces(self) -> Objective | None:
+        """Nearly the same function of the same weights, if most tokens are in very long sequences.
+
+        Those are cut, which loses one transition a piece. Dual ascent needs many sequences.
+        """
+        data, lengths = self.data, self.data.lengths[self.order]
+        is_plain = not (self._constraints or self._examples_have_scores or self.batch.edge)
+        if not (is_plain and lengths[lengths > MAX_BATCH_TOKENS].sum() > self.tokens / 2):
+            return None
+        offsets = windows_of(data.gold.offsets, PIECE_TOKENS)
+        weights = data.weights.repeat(-(-data.lengths // PIECE_TOKENS))
+        targets = replace(data.recipe.targets, gold=data.gold._replace(offsets=offsets))
+        data = replace(data, recipe=replace(data.recipe, targets=targets), weights=weights)
+        pieces = Objective(data, self.settings, self.threads, like=self)
+        pieces.bias = self.bias
+        return pieces if pieces.unit == self.unit else None
+
+    def parameters_on(
+        self, tokens: Offsets, batches: Batches
+    ) -> tuple[Parameters, Parameters, str]:
+        """Its own, for its tokens in another order and other batches. Edges must be constant."""
+        places = np.empty(len(self.data.gold.ids), np.int64)
+        places[self.token_order()] = np.arange(self.tokens)
+        chunks = np.zeros(batches.batches[-1], np.int64)
+        state, edge = (block.parameters for block in self.blocks)
+        return state.on(places[tokens]), edge.on(chunks), self.pairs
 
     def release_inputs(self) -> None:
         """Let go of the dataset's lists of attributes, of which passes read only a copy."""
@@ -182,6 +232,7 @@ class Objective:
         """From now on, the weights add to these scores, which are in `token_order`."""
         batch = Batch(self.batches.offsets, self.batch.state, self.batch.edge)
         batch.add_scores(self.labels, state, edge)
+        self._examples_have_scores = True
         self._examples, self._transitions = self._examples_of(batch, False), transitions
 
     def stiffen(self, stiffness: Floats) -> None:

@@ -87,6 +87,11 @@ class Parameters:
             feature_scales(lists, counts[kept], squares, ordinary),
         )
 
+    def on(self, tokens: Offsets) -> Self:
+        """With the lists of these of its tokens."""
+        same = np.arange(self.layout.rows, dtype=np.int32)
+        return replace(self, lists=take(self.lists, tokens, same))
+
     def seen_only(
         self, tokens: Offsets, columns: Array, weights: Floats, least: float, whole: int = 0
     ) -> Self:

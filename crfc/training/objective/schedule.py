@@ -9,7 +9,7 @@ import numpy as np
 from _crfc.features.attributes import Attributes
 from _crfc.training.objective import TASK, Job, reordered
 from _crfc.training.updates import Index
-from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of
+from crfc._arrays import Array, Floats, Ids, Offsets, distinct, offsets_of, ranges
 from crfc._parallel import Threads
 from crfc.corpus.splits import shuffled
 
@@ -29,6 +29,13 @@ def cuts(offsets: Array, size: float, required: Array | None = None) -> Offsets:
     return distinct(
         np.concatenate([marks, [0, len(offsets) - 1] if required is None else required])
     )
+
+
+def windows_of(offsets: Offsets, size: int) -> Offsets:
+    """Offsets that cut each sequence every `size` tokens. Empty sequences are left out."""
+    counts = -(-np.diff(offsets) // size)
+    starts = offsets[:-1].repeat(counts) + size * ranges(0 * counts, counts)
+    return np.append(starts, offsets[-1])
 
 
 def apart(ids: Ids) -> Ids:

@@ -31,14 +31,14 @@ import numpy as np
 from _crfc.kernels import Rule
 from _crfc.training import indexing
 from _crfc.training.residuals import Output
-from crfc._arrays import Floats, Offsets, ranges
-from crfc.training.objective.objective import Objective, WeightBlock
+from crfc._arrays import Floats
+from crfc.training.objective.objective import ROUGH, Objective, WeightBlock
 from crfc.training.objective.penalty import Penalty
+from crfc.training.objective.schedule import windows_of
 from crfc.training.progress import Progress
 
 MAX_EPOCHS = 100
 FOLLOWING, ROUGH_FOLLOWING = 0.1, 0.4  # the relative gap at which the centre starts to move
-ROUGH = 0.02  # a tolerance that dual ascent can meet alone, even with L1 or a pull
 LEFTOVER = 0.03  # a weight this small, whose target is zero, is cleared at the end
 UNPENALISED_EPOCHS = 5  # the pull then leads away from the optimum, so only a rough start helps
 MAX_STORED_EDGES = 1 << 29  # floats; beyond this, L-BFGS starts cold
@@ -88,7 +88,8 @@ class Dual:
         self.crowding = 1.0
         self.slow_down(1)
         self.norms = np.ones(objective.tokens, np.float32)
-        windows = windows_of(objective.batches.offsets)
+        # Far apart, tokens are as unrelated as those of different sequences.
+        windows = windows_of(objective.batches.offsets, WINDOW)
         for block, pace in zip(objective.blocks, self.paces, strict=True):
             if block.is_state or objective.batch.edge:
                 gains = pace * block.parameters.copies
@@ -172,13 +173,6 @@ class Dual:
         return (
             self.objective.sweeps.in_cache(twice, self.weights, self.sums, self.penalty.ridge) / 2
         )
-
-
-def windows_of(offsets: Offsets) -> Offsets:
-    """Cut long sequences. Far apart, tokens are as unrelated as those of different sequences."""
-    counts = -(-np.diff(offsets) // WINDOW)
-    starts = offsets[:-1].repeat(counts) + WINDOW * ranges(0 * counts, counts)
-    return np.append(starts, offsets[-1])
 
 
 def firm_strength(penalty: Penalty) -> float:

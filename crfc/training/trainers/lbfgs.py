@@ -88,8 +88,15 @@ class LBFGS(Trainer):
             squared_norm = np.einsum("i,i", gradient, gradient)
             is_near = bool(squared_norm / firm_strength(penalty) < value / 10)
             del gradient
-        if not is_near:
+        if not is_near and (pieces := objective.in_pieces()):
+            for progress in dual_ascent(pieces, penalty, weights, tolerance):
+                yield progress._replace(gap=math.inf, stop_reason=None, is_exact=False)
+                if progress.stop_reason:
+                    break
+            del pieces
+        elif not is_near:
             yield from dual_ascent(objective, penalty, weights, tolerance)
+        objective.require_room(self.traits.vectors_per_weight)
         yield from minimise(objective, penalty, weights, tolerance)
 
 
