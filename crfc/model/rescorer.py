@@ -8,7 +8,7 @@ import numpy as np
 from crfc._arrays import Floats
 from crfc.model.attributes import KnownAttributes
 
-LEAST_PROBABILITY = 0.02  # of a candidate, in the first pass
+LEAST_PROBABILITY = 0.05  # of a candidate, in the first pass
 ENTRY_BYTES = 13  # a key, a weight and a name's length, in a packed file
 LEAST_KEPT = 20
 

@@ -29,7 +29,7 @@ from crfc.model.model import Model
 from crfc.model.rescorer import Rescorer
 from crfc.spans import Spans
 
-VARIANCES = (0.003, 0.01, 0.03, 0.1)  # of the weights' prior, from which folds choose
+VARIANCES = (0.01, 0.03, 0.1)  # of the weights' prior, from which a fold chooses
 PASSES = 12
 LEAST_COUNT = 2  # of an attribute, among the candidates
 LEAST_WEIGHT = 0.003  # that is worth storing
@@ -40,7 +40,7 @@ LEAST_ENTITIES = 20  # from which to learn or calibrate anything
 class Candidates(NamedTuple):
     features: Attributes
     is_entity: Flags
-    folds: Offsets
+    folds: Offsets  # in order
     gold_count: int  # of all entities, whether among the candidates or not
 
 
@@ -139,20 +139,19 @@ def with_second_pass(
     means[log_odds] = 1  # so that without evidence, the first pass's probability stands
     is_frequent = np.bincount(train.features.arrays()[1], minlength=len(keys)) >= LEAST_COUNT
 
-    def out_of_fold(variances: Floats) -> Floats:
-        result = np.zeros(len(train.folds), np.float32)
-        for fold in np.unique(train.folds):
-            is_held = train.folds == fold
-            weights = fitted(train, np.flatnonzero(~is_held), variances, means)
-            result[is_held] = scores(train.features, weights)[is_held]
-        return result
+    def held_out_scores(variance: float, fold: int) -> Floats:
+        others = np.flatnonzero(train.folds != fold)
+        weights = fitted(train, others, np.float32(variance) * is_frequent, means)
+        return scores(train.features, weights)[train.folds == fold]
 
-    trials = {each: out_of_fold(np.float32(each) * is_frequent) for each in VARIANCES}
-    variance = min(trials, key=lambda each: log_loss(trials[each], train.is_entity))
+    folds = np.unique(train.folds).tolist()
+    answers = train.is_entity[train.folds == folds[0]]
+    variance = min(VARIANCES, key=lambda each: log_loss(held_out_scores(each, folds[0]), answers))
     weights = fitted(train, np.arange(len(train.folds)), np.float32(variance) * is_frequent, means)
-    judged, judged_scores = train, trials[variance]
     if dev and dev.is_entity.sum() >= LEAST_ENTITIES:
         judged, judged_scores = dev, scores(dev.features, weights)
+    else:
+        judged, judged_scores = train, np.concatenate([held_out_scores(variance, k) for k in folds])
     slope, intercept = platt_scaling(judged_scores, judged.is_entity)
     weights *= slope
     weights[bias] += intercept

@@ -57,14 +57,14 @@ cdef inline int add_suffix(Emitter out, Py_ssize_t token, Py_ssize_t characters)
 
 
 cdef inline int emit(Emitter out, float value=1) except -1 nogil:
-    """Give the current item the attribute that was spelt, unless it has it already."""
+    """Give the current item the attribute that was spelt. One without a value counts only once."""
     cdef uint64_t key = to_key(out.value)
     cdef const uint64_t* own = <uint64_t*>(out.keys.data + out.keys.size) - out.count
-    cdef bint is_known = False
+    cdef bint is_idle = value == 0
     cdef Py_ssize_t k
-    for k in range(out.count):
-        is_known |= own[k] == key
-    if not is_known:
+    for k in range(out.count if out.values is None else 0):
+        is_idle |= own[k] == key
+    if not is_idle:
         (<uint64_t*>grow(out.keys, sizeof(key)))[0] = key
         if out.values is not None:
             (<float*>grow(out.values, sizeof(value)))[0] = value
