@@ -23,6 +23,7 @@ from crfc.training.settings import Settings
 TemplateChoice = str | os.PathLike[str] | None
 NESTED_SHARE = 0.01  # of the entities must overlap others, for a preset for nested data
 # A firmer penalty moves weight from single words to the features that similar words share.
+TEMPERATURE_WITH_REPRESENTATIONS = 1.22  # such a model is less sure already
 L2_WITH_REPRESENTATIONS = 1.0
 
 # With the template's lines that read earlier layers, if it has any.
@@ -117,7 +118,8 @@ def resolve(
     old_lists = init.dictionary.names if init and init.dictionary else ()
     mine = any(name.startswith(MINED) for name in old_lists) if init else spec.mine
     if spec.threshold and (settings.unlabelled or settings.embeddings):  # a preset for entities
-        spec = replace(spec, l2=max(spec.l2, L2_WITH_REPRESENTATIONS))
+        l2 = max(spec.l2, L2_WITH_REPRESENTATIONS)
+        spec = replace(spec, l2=l2, temperature=TEMPERATURE_WITH_REPRESENTATIONS)
     # A preset's l1 applies only with its l2: the two were tuned together.
     l1 = spec.l1 if settings.l2 is None and settings.traits.takes_l1 else 0.0
     return replace(
