@@ -173,6 +173,8 @@ def test_lines_are_not_taken_for_what_they_are_not(run):
     for text in ("The nurse gave him a tablet\n", "He runs fast\n", "\n".join(LINES), paragraphs):
         status, _, message = run("tag chunks in.txt", in_txt=text)
         assert status == 1 and "is raw text, but" in message
+    for text in ("Take zorvex\n", "Take zorvex daily\n"):
+        assert "is raw text, but" in run("tag chunks in.txt", in_txt=text)[2]
     assert run("tag chunks in.txt", in_txt="The DT the\nnurse NN nurse\n")[0] == 0
 
 

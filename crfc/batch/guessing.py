@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import chain
 
+import numpy as np
+
 from crfc.errors import DataError
 from crfc.formats.options import ReadOptions
 from crfc.formats.registry import FORMATS, Format
@@ -14,6 +16,7 @@ from crfc.inference.engine import Inference
 lazy from crfc.formats.columns import looks_labelled
 
 ENDS_SENTENCE = re.compile(r"\w\w[.!?。！？]$")
+FEW_ROWS = 3  # whose equal widths may be chance
 
 
 def guess_format(
@@ -37,7 +40,7 @@ def guess_format(
     if is_table and width > 1 and 2 * sum(row[-1] in labels for row in rows) >= len(rows):
         return FORMATS["columns"]
     if not inference.takes_text:
-        is_prose = inference.needed > 1 and not is_like_rows(source, rows, model.features.columns)
+        is_prose = inference.needed > 1 and not is_like_rows(source, rows, inference)
         return FORMATS["text" if is_prose else "columns"]
     is_long = len(rows) >= 20 and has_sequences_of_rows(source.sample)
     fits = model.tokeniser != "characters" or 2 * sum(len(row[0]) == 1 for row in rows) > len(rows)
@@ -57,18 +60,26 @@ def is_prose_like(rows: list[list[str]]) -> bool:
     return 2 * sum(len(row) > 1 and bool(ENDS_SENTENCE.search(row[-1])) for row in rows) > len(rows)
 
 
-def is_like_rows(source: Source, rows: list[list[str]], columns: int) -> bool:
+def is_like_rows(source: Source, rows: list[list[str]], inference: Inference) -> bool:
     """As opposed to sentences, for a model of several columns."""
+    columns = inference.model.features.columns
     ((width, modal),) = Counter(map(len, rows)).most_common(1)
     if "\t" in source.sample or looks_labelled(source.sample):
         return True
     if is_prose_like(rows) or 2 * modal < len(rows):
         return False
-    return (
-        width <= columns
-        or (4 * modal >= 3 * len(rows) > 3 and width <= columns + 2)
-        or has_sequences_of_rows(source.sample)
-    )
+    if has_sequences_of_rows(source.sample):
+        return True
+    if inference.needed <= width <= columns and len(rows) < FEW_ROWS:
+        return knows_later_cells(inference, [row for row in rows if len(row) == width])
+    return width <= columns or (4 * modal >= 3 * len(rows) > 3 and width <= columns + 2)
+
+
+def knows_later_cells(inference: Inference, rows: list[list[str]]) -> bool:
+    """Whether the cells after the first mean more to the model than made-up ones would."""
+    made_up = [[row[0], *["\uffff"] * (len(row) - 1)] for row in rows]
+    given, other = (inference.encode([each]).batch.state for each in (rows, made_up))
+    return not (given and other) or not np.array_equal(given.arrays()[1], other.arrays()[1])
 
 
 def check_fits(source: Source, format: Format, inference: Inference, options: ReadOptions) -> None:

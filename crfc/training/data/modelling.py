@@ -23,8 +23,8 @@ from crfc.training.settings import Settings
 TemplateChoice = str | os.PathLike[str] | None
 NESTED_SHARE = 0.01  # of the entities must overlap others, for a preset for nested data
 # A firmer penalty moves weight from single words to the features that similar words share.
-TEMPERATURE_WITH_REPRESENTATIONS = 1.22  # such a model is less sure already
 L2_WITH_REPRESENTATIONS = 1.0
+TEMPERATURE_WITH_REPRESENTATIONS = 1.22  # such a model is less sure already
 
 # With the template's lines that read earlier layers, if it has any.
 type Choice = tuple[Features, ModelSpec, str | None]
