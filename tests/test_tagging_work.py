@@ -1,5 +1,7 @@
 """The work that tagging saves, counted. Each shortcut must also leave the results as they were."""
 
+import platform
+import subprocess
 import sys
 
 import numpy as np
@@ -55,3 +57,16 @@ def test_sequences_without_long_numbers_are_copied_unchanged():
     zeroed = zero_long_numbers(pack_rows(rows, 2, True), (0, 1), True)
     rows[2][0], rows[4][0] = ("000000", "0"), ("d", "0000000")
     assert list(map(zeroed.rows, range(5))) == rows
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="is about glibc's allocator")
+def test_a_part_reuses_the_pages_of_the_one_before(tagger, tmp_path):
+    tagger.save(tmp_path / "model")
+    code = """import crfc, resource
+tagger = crfc.Tagger.load("model")
+corpus = crfc.Corpus([["Ab", "Cd", "Ef", "Gh"] * 50] * 500, documents=range(0, 500, 5))
+for _ in range(3):
+    before = resource.getrusage(0).ru_minflt
+    tagger.tag_batch(corpus)
+print(resource.getrusage(0).ru_minflt - before)"""
+    assert int(subprocess.check_output([sys.executable, "-P", "-c", code], cwd=tmp_path)) < 2000

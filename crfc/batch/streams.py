@@ -24,6 +24,10 @@ lazy from crfc.corpus.documents import context_offsets
 
 PATIENCE = 0.05  # seconds that a row may wait for others to fill its part
 
+# Once it has freed a block of this size, glibc keeps the memory of one part for the next, which
+# would otherwise be faulted in again. The block is never touched.
+np.empty(8_000_000, np.uint8)
+
 # A result for each sequence. The second argument is where documents start among them, or None.
 type Function[Result] = Callable[[list[Tokens], Offsets | None], list[Result]]
 
