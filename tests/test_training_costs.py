@@ -192,3 +192,12 @@ def test_the_memory_check_counts_only_the_vectors_that_the_tolerance_needs(monke
             except crfc.ModelError:
                 refused[tolerance] += 1
     assert 0 < refused[0.1] < refused[1e-3]
+
+
+def test_attributes_are_merged_only_if_they_fire_alike():
+    """Each token has attributes of its own that fire once, once, twice and four times."""
+    tokens, times = 5000, [1, 1, 2, 4]
+    ids = np.arange(4 * tokens, dtype=np.int32).repeat(times * tokens)
+    attributes = Attributes.of(np.array([0, tokens]), sum(times) * np.arange(tokens + 1), ids, None)
+    groups, _, _ = indexing.survey(attributes, np.arange(tokens), 4 * tokens)
+    assert groups.tolist() == [3 * token + k for token in range(tokens) for k in (0, 0, 1, 2)]

@@ -58,7 +58,9 @@ def survey(Attributes attributes not None, const int64_t[::1] tokens, Py_ssize_t
     cdef int32_t attribute
     with nogil:
         for n in range(tokens.shape[0]):
-            place = scramble(n + 1)
+            # Without the offset, scramble(2 n) is often 2 scramble(n), which would confuse an
+            # attribute that fires twice on one token with one that fires once on another.
+            place = scramble(n + 0x9E3779B97F4A7C15ULL)
             for k in range(lists.offsets[tokens[n]], lists.offsets[tokens[n] + 1]):
                 prefetch(&tallies[lists.ids[min(k + IDS_AHEAD, lists.size - 1)]])
                 tally = &tallies[lists.ids[k]]
