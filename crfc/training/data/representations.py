@@ -65,7 +65,7 @@ class Link:
             [KnownAttributes(Table.of(made.keys), made.names)], ids[firsts]
         )
         items, met = spellings.items[chosen[firsts]], line.attributes(seen)
-        by_token = np.append(items, -1)[known.table.find(met.keys)][met.attributes.arrays()[1]]
+        by_token = np.append(items, np.int64(-1))[known.table.find(met.keys)][met.attributes.arrays()[1]]
         return cls(number, line, known, items, by_token)
 
 
