@@ -58,10 +58,11 @@ def growth(path: Path, sequence: Any, loads: int) -> tuple[int, int]:
 
 
 def _hold(path: Path, sequence: Any, mapped: bool, step: Barrier, out: Queue[int]) -> None:
+    load = crfc.Tagger.load  # imports modules, whose memory is not the model's
     step.wait(PATIENCE)
     before = held("Pss")
     step.wait(PATIENCE)
-    tagger = crfc.Tagger.load(path, mmap=mapped)  # whose checksum touches every page
+    tagger = load(path, mmap=mapped)  # whose checksum touches every page
     tagger.tag(sequence)
     step.wait(PATIENCE)
     out.put(held("Pss") - before)

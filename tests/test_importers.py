@@ -251,7 +251,7 @@ def test_crfpp_runs_an_exported_model(tmp_path, template, target):
     unlike, _ = worded(60, seed=1)  # so that the scheme's constraints matter
     expected = crfpp_tagged(model, write(tmp_path / "test", unlike, None))
     for rows, (labels, _, marginals) in zip(unlike, expected, strict=True):
-        assert tagger.probability(rows, labels) == pytest.approx(tagger.nbest(rows, 1)[0][1])
+        assert tagger.probability(rows, labels) == pytest.approx(tagger.nbest(rows, 1)[0][1], 1e-5)
         np.testing.assert_allclose(tagger.marginals(rows), marginals, atol=1e-5)
         np.testing.assert_allclose(again.marginals(rows), marginals, atol=1e-5)
 

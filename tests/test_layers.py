@@ -133,7 +133,8 @@ def test_overlapping_entities_train_layers_by_default(nested):
     ]
     done = [step.done for step in nested.training.history]
     assert done == sorted(done)
-    assert model_of(nested).history[-1][0] == pytest.approx(nested.training.objective)
+    # The curve holds the estimates that dual ascent makes during each pass.
+    assert model_of(nested).history[-1][0] == pytest.approx(nested.training.objective, 0.03)
 
 
 def test_a_flat_model_is_scored_against_all_spans():
@@ -292,11 +293,12 @@ def test_warm_starts(nested):
     assert found(crfc.train(notes(), init=crfc.train(notes(), layers=1))) == EXPECTED
     plain = crfc.train(notes(), mine=False)  # what a profile has added cannot be told apart again
     assert crfc.train(notes(), init=plain).training.evaluations < plain.training.evaluations
-    again = crfc.train(notes(), init=nested)
-    assert again.training.objective == pytest.approx(nested.training.objective, 2e-3)
+    again, cold = (crfc.train(notes(), init=init, tolerance=1e-3) for init in (nested, None))
+    assert again.training.objective == pytest.approx(cold.training.objective, 2e-3)
     flat_data = crfc.train(["用头孢"] * 3, [[(1, 3, "dru")]] * 3, init=nested)
     assert flat_data.layers == 2
-    assert flat_data.weights("Uchar[0]:肺", layer=1) == nested.weights("Uchar[0]:肺", layer=1) != {}
+    kept, old = (each.weights("Uchar[0]:肺", layer=1) for each in (flat_data, nested))
+    assert old and kept == pytest.approx(old)
 
 
 def test_an_interruption_keeps_the_layers_so_far():

@@ -1,19 +1,23 @@
 """Options are declared once. Their checks, flags and types all agree with that."""
 
 import math
+import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from typing import Literal, get_args, get_origin
 
 import pytest
 
 import crfc
+from crfc._options import File, Files
 from crfc.cli import parse
 from crfc.training.options import OPTIONS, parse_options
 from support import ROOT
 
 CALLER = """
 import crfc
+from crfc._options import File, Files
 
 def show(step: crfc.Step) -> bool:
     return step.passes > 3
@@ -40,7 +44,10 @@ def test_the_typed_options_are_the_declared_ones():
         found, values = set(), option.values
         for part in get_args(hints[name]):
             found |= set(get_args(part)) if get_origin(part) is Literal else {part}
-        if isinstance(values, type):
+        if values in (File, Files):
+            wanted = {str, os.PathLike[str]}
+            wanted |= {Iterable[str | os.PathLike[str]]} if values is Files else set()
+        elif isinstance(values, type):
             wanted = {values}
         else:
             wanted = set(values if isinstance(values[0], str) else values[:1])
@@ -50,7 +57,9 @@ def test_the_typed_options_are_the_declared_ones():
 def test_mypy_catches_a_callers_mistakes(tmp_path):
     pytest.importorskip("mypy", reason="mypy is not installed")
     (caller := tmp_path / "caller.py").write_text(CALLER)
-    command = [sys.executable, "-m", "mypy", str(caller)]
+    # As for an installed package, mypy reads crfc's signatures and does not check its functions.
+    flags = ["--follow-imports=silent", f"--cache-dir={os.devnull}"]
+    command = [sys.executable, "-m", "mypy", *flags, str(caller)]
     lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
     found = {
         int(line.split("caller.py:")[1].split(":")[0]) for line in lines if "caller.py:" in line
@@ -61,7 +70,7 @@ def test_mypy_catches_a_callers_mistakes(tmp_path):
 @pytest.mark.parametrize("name", OPTIONS)
 def test_each_option_refuses_what_it_does_not_declare(name):
     values = OPTIONS[name].values
-    bad = [object(), "no such word"]
+    bad = [object(), 1 if values in (File, Files) else "no such word"]
     if not isinstance(values, type) and values[0] in (int, float):
         bad += [True, math.nan, values[1] - 1, *[2 * values[2]] * (values[2] < math.inf)]
     for value in bad:

@@ -52,7 +52,8 @@ def test_a_model_finds_entities_and_answers_in_the_same_labels(style, template):
     few = [SENTENCES[-1][2:5]], [gold[-1][2:5]]
     assert crfc.evaluate(tagger, *few).gold == 1
     updated = crfc.train(*few, init=tagger, max_passes=1)
-    assert updated.labels == tagger.labels and updated.entities(few[0][0])
+    assert updated.labels == tagger.labels
+    assert found(updated, SENTENCES[-1]) == found(tagger, SENTENCES[-1])
     assert crfc.train(SENTENCES, gold, init=tagger).tag_batch(SENTENCES) == gold
 
     forced = tagger.adjusted(force={"brand": ["for a"]})

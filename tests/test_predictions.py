@@ -21,7 +21,8 @@ def test_predictions_score_as_the_tagger_that_made_them():
     tagger = crfc.train(corpus[:2])
     predicted = tagger.tag_batch(corpus)
     assert 0 < crfc.evaluate(predicted, corpus).f1 < 1
-    assert crfc.evaluate(predicted, corpus).to_dict() == crfc.evaluate(tagger, corpus).to_dict()
+    expected = crfc.evaluate(tagger, corpus).to_dict() | {"calibration_error": None}
+    assert crfc.evaluate(predicted, corpus).to_dict() == expected  # labels have no probabilities
     by_entities = crfc.evaluate(tagger.entities_batch(corpus), corpus)
     assert by_entities.per_type == crfc.evaluate(tagger, corpus).per_type
     with pytest.raises(crfc.DataError, match="sequence 0 has 6 tokens but 5 labels"):
