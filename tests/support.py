@@ -1,16 +1,19 @@
 """Independent references and data for the tests. Nothing here calls a kernel."""
 
+import io
 import itertools
 import os
 import re
 import subprocess
 import sys
 from collections import Counter
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+
+from crfc.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
@@ -23,10 +26,26 @@ TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[0,0]/%x[0,1]\nU3:%x[1,1]\nB\n"
 EDGE_TEMPLATE = TEMPLATE + "B1:%x[0,1]\n"
 
 
-def run_crfc(*arguments, **options):
-    """The command, from the installed package whatever the working folder."""
-    command = [sys.executable, "-P", "-m", "crfc", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+def run_crfc(*arguments, cwd=".", **options):
+    """The command's status and output.
+
+    Starting Python takes longer than most commands, so the command has a process of its own only
+    if there are options for subprocess.run, such as `input` or `env`.
+    """
+    words = [*map(str, arguments)]
+    if options:
+        command = [sys.executable, "-P", "-m", "crfc", *words]
+        return subprocess.run(
+            command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=120, **options
+        )
+    out, err = (io.TextIOWrapper(io.BytesIO(), write_through=True) for _ in range(2))
+    with chdir(cwd), redirect_stdout(out), redirect_stderr(err):
+        try:
+            status = main(words)
+        except SystemExit as stop:  # from argparse
+            status = stop.code
+    texts = (stream.buffer.getvalue().decode() for stream in (out, err))
+    return subprocess.CompletedProcess(words, status, *texts)
 
 
 def toy_data(count=60, labels=("A", "C", "D"), seed=0, longest=7, words=12):
@@ -70,7 +89,7 @@ def forward_backward(scores, transitions):
         alpha[t] += np.logaddexp.reduce(alpha[t - 1][:, None] + steps[t - 1], axis=0)
     for t in range(length - 2, -1, -1):
         beta[t] = np.logaddexp.reduce(steps[t] + (beta[t + 1] + scores[t + 1]), axis=1)
-    log_z = logsumexp(alpha[-1])
+    log_z = np.logaddexp.reduce(alpha[-1])
     pairs = np.exp(alpha[:-1, :, None] + steps + (beta + scores)[1:, None, :] - log_z)
     return log_z, np.exp(alpha + beta - log_z), pairs
 

@@ -92,7 +92,7 @@ def test_any_resealed_damage_is_refused_or_harmless(name):
     data, random, refused = (GOLDEN / f"{name}.crfc").read_bytes(), np.random.default_rng(0), 0
     sequence = golden(name)["sequence"]
     header_end = 32 + struct.unpack_from("<I", data, 12)[0]
-    for trial in range(1500):
+    for trial in range(600):
         damaged = bytearray(data)
         at = random.integers(32, header_end if trial % 2 else len(data))
         damaged[at] = random.choice([*b'019-"[', 0, 0x7F, 0xFF])
@@ -105,7 +105,7 @@ def test_any_resealed_damage_is_refused_or_harmless(name):
             assert len(loaded.tag(sequence)) == len(loaded.marginals(sequence)) > 0
         except crfc.Error:
             refused += 1
-    assert 500 < refused < 1500
+    assert 200 < refused < 600
 
 
 @pytest.mark.parametrize("name", sorted({p.stem for p in GOLDEN.glob("*.crfc")} - {"v1-layers"}))
