@@ -11,7 +11,7 @@ from _crfc.features.attributes import Attributes
 from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
 from _crfc.text.cells import Cells
-from crfc._arrays import Ids
+from crfc._arrays import Array, Ids
 from crfc.features.names import ExtendedNames, Names, extended
 
 Inputs = Iterable[Any] | Cells
@@ -29,6 +29,9 @@ class NamedAttributes(NamedTuple):
     def of(cls, attributes: Attributes, vocabulary: Vocabulary) -> Self:
         keys, bounds, text = vocabulary.arrays()
         return cls(attributes, keys, Names(bounds, text))
+
+    def names_of(self, ids: Array) -> Names | None:
+        return None if self.names is None else self.names.take(ids)
 
     def including(self, other: NamedAttributes) -> tuple[NamedAttributes, Ids]:
         """With another's vocabulary added, and the ids that its attributes have there."""

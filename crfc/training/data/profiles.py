@@ -67,7 +67,7 @@ def with_profiles(
     values = values_of(counts, totals[owners], least) / repeats
     kept = np.flatnonzero(values)
     profiled, sizes = np.unique(owners[kept], return_counts=True)
-    known = KnownAttributes(Table.of(made.keys[profiled]), made.names and made.names.take(profiled))
+    known = KnownAttributes(Table.of(made.keys[profiled]), made.names_of(profiled))
     lists = offsets_of(sizes), entries[kept].astype(np.int32), values[kept]
     profiles = SharedWeights(known, shared.keys, *lists)
     return extended._replace(attributes=attributes), profiles

@@ -173,7 +173,7 @@ def threshold_for(settings: Settings, source: Layer | ModelSpec, is_spans: bool)
 
 def has_long_sequences(columns: list[Targets]) -> bool:
     """As a column file with no blank line has. Partial labels hide where it is safe to cut."""
-    longest = np.diff(columns[0].gold.offsets).max(initial=0)
+    longest = int(np.diff(columns[0].gold.offsets).max(initial=0))
     return longest > LONGEST and not any(each.gold.choices for each in columns)
 
 

@@ -61,11 +61,10 @@ class Link:
         made = line.attributes(spellings.cells.select(chosen, FIRST_COLUMN), -line.first)
         ids = made.attributes.arrays()[1][:: line.length]
         firsts = first_of_each(ids)
-        known = KnownAttributes.among(
-            [KnownAttributes(Table.of(made.keys), made.names)], ids[firsts]
-        )
+        known = KnownAttributes(Table.of(made.keys[ids[firsts]]), made.names_of(ids[firsts]))
         items, met = spellings.items[chosen[firsts]], line.attributes(seen)
-        by_token = np.append(items, np.int64(-1))[known.table.find(met.keys)][met.attributes.arrays()[1]]
+        by_attribute = np.append(items, np.int64(-1))[known.table.find(met.keys)]
+        by_token = by_attribute[met.attributes.arrays()[1]]
         return cls(number, line, known, items, by_token)
 
 

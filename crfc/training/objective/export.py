@@ -70,4 +70,4 @@ def unmerged(parameters: Parameters, weights: Floats) -> tuple[KnownAttributes, 
     whole /= copies[:dense, None]
     listed /= copies[dense:].repeat(np.diff(result.layout.offsets))
     table = Table.of(collected.keys[attributes], collected.buckets)
-    return KnownAttributes(table, collected.names and collected.names.take(attributes)), result
+    return KnownAttributes(table, collected.names_of(attributes)), result

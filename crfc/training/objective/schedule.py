@@ -150,7 +150,8 @@ class Schedule:
                 phases.append(tasks_of(job, parts[:-1], parts[1:], side.batches))
                 phases[-1]["is_edge"] = is_edge
         tasks = np.concatenate(phases)
-        tasks = tasks[np.argsort(tasks["batch"], kind="stable")]
+        order = np.argsort(tasks["batch"], kind="stable")
+        tasks = tasks[order]
         self._tasks: Array = tasks
         _, sizes = np.unique(tasks["batch"] * len(Job) + tasks["job"], return_counts=True)
         tasks["phase_size"] = sizes.repeat(sizes)
