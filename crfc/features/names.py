@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import Self
+from typing import Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,7 @@ class Names:
         return self.bounds.astype(np.int64, copy=False)
 
 
+@final
 @dataclass(frozen=True)
 class ExtendedNames:
     """Many names and then a few more, without a copy of the many."""
