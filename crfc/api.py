@@ -21,7 +21,7 @@ from crfc.storage.sources import ModelSource
 from crfc.tagger import Tagger, model_of
 from crfc.training.assignment import LayerAssignment
 from crfc.training.data.dataset import Extraction, sequence_weights
-from crfc.training.data.recipe import TemplateChoice
+from crfc.training.data.layer_data import TemplateChoice
 from crfc.training.gradient_check import GradientCheck, check
 from crfc.training.layers import Layers, objectives_of
 from crfc.training.loop import Callback

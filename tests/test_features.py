@@ -8,7 +8,7 @@ import scipy.sparse
 
 import crfc
 from _crfc.hashing import key_of
-from crfc.features.extraction import ReadyFeatures
+from crfc.features.extraction import DictFeatures
 from support import TEMPLATE, Reference, toy_data
 
 TOKENS = [
@@ -23,7 +23,7 @@ TOKENS = [
 
 
 def flattened(tokens):
-    collected, _ = ReadyFeatures().collect([tokens])
+    collected, _ = DictFeatures().collect([tokens])
     names, (offsets, ids, values) = list(collected.names), collected.attributes.arrays()
     pairs = [(names[k], value) for k, value in zip(ids, values.tolist(), strict=True)]
     return [dict(pairs[a:b]) for a, b in itertools.pairwise(offsets)]
@@ -36,7 +36,7 @@ def test_flattening_equals_python_crfsuites():
 
 def test_names_of_every_length_have_the_keys_that_models_store():
     names = ["é\ud800", *("abcdefghijklmnopqrst"[:length] for length in range(20))]
-    collected, _ = ReadyFeatures().collect([[names, {"k": names[0]}, {"k": names[1:]}]])
+    collected, _ = DictFeatures().collect([[names, {"k": names[0]}, {"k": names[1:]}]])
     spelt = [*names, *(f"k:{name}" for name in names)]
     assert collected.keys.tolist() == [key_of(x.encode("utf-8", "surrogatepass")) for x in spelt]
 

@@ -9,7 +9,7 @@ from _crfc.features.attributes import Attributes
 from _crfc.scores.decoding import Batch, Decoder
 from _crfc.table import Table
 from crfc.lattice import Lattice
-from crfc.model.rows import Layout, Rows
+from crfc.model.weights import Layout, Rows
 from support import all_paths, forward_backward
 
 

@@ -13,7 +13,7 @@ from _crfc.buffer import Buffer
 from _crfc.entities.spans import OVERLAPS, SPAN, fitting, merge, select
 from crfc.spans import Spans
 from crfc.tagger import model_of
-from crfc.training.data.nesting import overlaps_of, peel
+from crfc.training.data.nesting import assign_layers, overlaps_of
 from support import DATA, needs_data, run_crfc, toy_data, write_columns
 
 PARTS, SIGNS, DRUGS = ["肺", "肝脏", "胃", "左肾"], ["内病变", "肿大", "疼痛"], ["青霉素", "布洛芬"]
@@ -105,7 +105,7 @@ def test_span_lists_against_enumeration(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_peeling_holds_each_span_once_and_finds_every_overlap(seed, first):
     spans = [span[:3] for span in random_spans(np.random.default_rng(seed), 12)]
-    layers = peel(Spans(*np.array(spans).T), first, 16)
+    layers = assign_layers(Spans(*np.array(spans).T), first, 16)
     listed = [list(zip(*(column.tolist() for column in layer), strict=True)) for layer in layers]
     assert sorted(itertools.chain(*listed)) == sorted(spans)
     assert all(map(are_apart, listed))

@@ -9,7 +9,7 @@ import pytest
 import crfc
 from _crfc.features.attributes import Attributes
 from _crfc.training import indexing
-from crfc.features.names import Names, extended
+from crfc.features.packed_strings import Names, extended
 from crfc.training import assignment
 from crfc.training.objective import memory, parameters
 from crfc.training.objective.objective import Objective

@@ -32,7 +32,7 @@ np.empty(8_000_000, np.uint8)
 type Function[Result] = Callable[[list[Tokens], Offsets | None], list[Result]]
 
 
-class Part(NamedTuple):
+class InputBatch(NamedTuple):
     rows: list[Tokens]
     first: int
     is_late: bool  # the source is slow, so nothing more is read until this is answered
@@ -66,7 +66,7 @@ def in_parts[Result, Substitute](
     else:
         parts = parts_of(iter(rows), may_stall, most_rows, longest)
 
-    def work(part: Part) -> list[list[Result] | DataError]:
+    def work(part: InputBatch) -> list[list[Result] | DataError]:
         def attempt(rows: range, bad: Container[int] = ()) -> list[Result]:
             chosen, offsets = part.rows[rows.start : rows.stop], None
             if documents is not None:
@@ -108,7 +108,7 @@ def in_parts[Result, Substitute](
 
 def parts_of(
     rows: Iterator[Tokens], may_stall: bool, most_rows: int, longest: int
-) -> Iterator[Part]:
+) -> Iterator[InputBatch]:
     """Reads in the caller's thread, to which a source such as a database cursor may be bound."""
     first, budget = 0, min(PART_SIZE, longest)
     while True:
@@ -127,18 +127,18 @@ def parts_of(
                     break
         except Exception:
             if part:
-                yield Part(part, first, True)
+                yield InputBatch(part, first, True)
             raise
         if not part:
             return
-        yield Part(part, first, is_late)
+        yield InputBatch(part, first, is_late)
         first += len(part)
 
 
-def parts_of_documents(rows: list[Tokens], documents: Offsets) -> Iterator[Part]:
+def parts_of_documents(rows: list[Tokens], documents: Offsets) -> Iterator[InputBatch]:
     sizes = offsets_of(np.fromiter(map(length_of, rows), np.int64) + ROW_SIZE)
     firsts = documents[np.flatnonzero(np.diff(sizes[documents[:-1]] // PART_SIZE, prepend=-1))]
-    return (Part(rows[a:b], a, False) for a, b in pairwise([*firsts.tolist(), len(rows)]))
+    return (InputBatch(rows[a:b], a, False) for a, b in pairwise([*firsts.tolist(), len(rows)]))
 
 
 def offsets_within(documents: Offsets, first: int, count: int) -> Offsets:
@@ -153,7 +153,7 @@ def without(rows: list[Tokens], bad: Container[int]) -> list[Tokens]:
     return [("" if is_text else []) if n in bad else row for n, row in enumerate(rows)]
 
 
-def until_late(parts: Iterator[Part]) -> Iterator[Part]:
+def until_late(parts: Iterator[InputBatch]) -> Iterator[InputBatch]:
     for part in parts:
         yield part
         if part.is_late:

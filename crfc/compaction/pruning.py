@@ -15,7 +15,7 @@ from crfc.features.columns import ColumnFeatures
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows, cell_type
-from crfc.model.rows import MAX_WEIGHT, Rows
+from crfc.model.weights import MAX_WEIGHT, Rows
 from crfc.storage.writing import size_of
 
 FILL = 0.8  # of the attribute table, unless it is packed; at 0.9, tagging takes a tenth longer

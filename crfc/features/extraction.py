@@ -12,7 +12,7 @@ from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
 from _crfc.text.cells import Cells
 from crfc._arrays import Array, Ids
-from crfc.features.names import ExtendedNames, Names, extended
+from crfc.features.packed_strings import ExtendedNames, Names, extended
 
 Inputs = Iterable[Any] | Cells
 
@@ -77,7 +77,7 @@ def collect_names(names: Iterable[str]) -> NamedAttributes:
     return NamedAttributes.of(flatten.collect([[list(names)]], vocabulary), vocabulary)
 
 
-class ReadyFeatures:
+class DictFeatures:
     """A dict or list of features for each token, and plain transitions."""
 
     kind, columns, constant_edges = "features", 0, True

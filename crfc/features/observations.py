@@ -3,10 +3,10 @@
 from _crfc.features import flatten
 from _crfc.scores.decoding import Batch
 from _crfc.table import Table, Vocabulary
-from crfc.features.extraction import Inputs, NamedAttributes, ReadyFeatures
+from crfc.features.extraction import DictFeatures, Inputs, NamedAttributes
 
 
-class Observations(ReadyFeatures):
+class Observations(DictFeatures):
     """Each token lists attributes: those of a label start with u or *, of a transition b or *."""
 
     kind, constant_edges = "observations", False

@@ -17,7 +17,7 @@ from crfc.importers.tokens import known_tokens, tokeniser_for
 from crfc.model.attributes import NO_ATTRIBUTES, KnownAttributes
 from crfc.model.layer import Layer
 from crfc.model.model import Model
-from crfc.model.rows import Layout, Rows
+from crfc.model.weights import Layout, Rows
 from crfc.schemes import OUTSIDE, Tagset
 from crfc.storage.checks import check_weights
 

@@ -11,11 +11,11 @@ from _crfc.importers.lines import Lines
 from crfc._arrays import Array, Floats, Offsets
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
-from crfc.features.names import Names
+from crfc.features.packed_strings import Names
 from crfc.features.stored import require
 from crfc.features.template import CRFPP, MAX_MACROS, Template
 from crfc.importers.assembly import WeightedAttributes, assemble
-from crfc.importers.names import checked_labels, known_attributes, names_at, recoded
+from crfc.importers.encodings import checked_labels, known_attributes, names_at, recoded
 from crfc.importers.rows import from_blocks
 from crfc.model.model import Model
 from crfc.storage.checks import check_weights

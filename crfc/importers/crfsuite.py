@@ -7,11 +7,11 @@ import numpy as np
 from _crfc.importers import cqdb, records
 from crfc._arrays import Array
 from crfc.errors import ModelError
-from crfc.features.extraction import ReadyFeatures
-from crfc.features.names import Names
+from crfc.features.extraction import DictFeatures
+from crfc.features.packed_strings import Names
 from crfc.features.stored import require
 from crfc.importers.assembly import WeightedAttributes, assemble
-from crfc.importers.names import checked_labels, is_utf8, known_attributes, raw, recoded
+from crfc.importers.encodings import checked_labels, is_utf8, known_attributes, raw, recoded
 from crfc.importers.rows import from_records
 from crfc.model.model import Model
 
@@ -47,7 +47,7 @@ def read(data: memoryview, encoding: str) -> Model:
     order, rows = from_records(state, count, label_count)
     names, keys = strings(data, chunks[2], count, order)
     known = known_attributes(recoded(names, encoding), keys if is_utf8(encoding) else None)
-    return assemble(ReadyFeatures(), labels, WeightedAttributes(known, rows), None, transitions)
+    return assemble(DictFeatures(), labels, WeightedAttributes(known, rows), None, transitions)
 
 
 def chunk(data: memoryview, start: int, tag: bytes, fields: int) -> tuple[int, ...]:

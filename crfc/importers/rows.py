@@ -4,7 +4,7 @@ import numpy as np
 
 from _crfc.importers import records
 from crfc._arrays import Array, Floats, Offsets
-from crfc.model.rows import MAX_WEIGHT, Layout, Rows
+from crfc.model.weights import MAX_WEIGHT, Layout, Rows
 
 SAMPLE = 4096  # rows, from which to judge how many weights are zero
 

@@ -10,10 +10,10 @@ from crfc._arrays import Flags, Floats, offsets_of
 from crfc.corpus.text import utf8
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
-from crfc.features.names import Names
+from crfc.features.packed_strings import Names
 from crfc.features.template import CRFPP_REACH, Pattern
 from crfc.importers.crfpp import BINARY_HEADER, Contents
-from crfc.importers.names import raw, recoded
+from crfc.importers.encodings import raw, recoded
 from crfc.model.layer import constraints_of
 from crfc.model.model import Model
 

@@ -7,7 +7,7 @@ from _crfc.features.names import gather
 from _crfc.text.cells import pack_strings
 from crfc.corpus.text import utf8
 from crfc.corpus.tokens import SAMPLE, tokeniser_of
-from crfc.features.names import Names
+from crfc.features.packed_strings import Names
 from crfc.features.template import Template
 from crfc.model.attributes import KnownAttributes
 

@@ -10,12 +10,19 @@ from _crfc.importers.records import RECORD
 from crfc._arrays import Array, offsets_of
 from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
-from crfc.features.extraction import Features, ReadyFeatures
+from crfc.features.extraction import DictFeatures, Features
 from crfc.features.observations import Observations
 from crfc.features.stored import require
 from crfc.features.template import WAPITI, Template
 from crfc.importers.assembly import WeightedAttributes, assemble
-from crfc.importers.names import checked_labels, is_utf8, known_attributes, names_at, raw, recoded
+from crfc.importers.encodings import (
+    checked_labels,
+    is_utf8,
+    known_attributes,
+    names_at,
+    raw,
+    recoded,
+)
 from crfc.importers.rows import from_records
 from crfc.importers.tokens import known_tokens
 from crfc.model.attributes import KnownAttributes
@@ -67,7 +74,7 @@ def read(view: memoryview, encoding: str) -> Model:
         return WeightedAttributes(known_attributes(recoded(names, encoding)), rows)
 
     state, edge = weighted(~is_edge, count), weighted(is_edge, count * count)
-    features: Features = ReadyFeatures() if by_line else Observations()
+    features: Features = DictFeatures() if by_line else Observations()
     if patterns:
         template = Template.parse(patterns.decode(encoding), "its patterns", WAPITI)
         check_template(template, state.known, encoding, by_line)

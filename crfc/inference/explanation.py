@@ -14,7 +14,7 @@ from crfc.inference.encoding import Encoded
 from crfc.inference.engine import Inference
 from crfc.inference.stack import RescoredStack
 from crfc.model.attributes import KnownAttributes
-from crfc.model.rows import Rows
+from crfc.model.weights import Rows
 lazy from crfc.inference.rescoring import sigmoid
 
 SHOWN = 5

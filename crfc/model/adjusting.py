@@ -13,7 +13,7 @@ from crfc.features.term_lists import TermLists, read_lists
 from crfc.model.layer import MAX_LABELS, Layer
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows
-from crfc.model.rows import Moves, Rows
+from crfc.model.weights import Moves, Rows
 from crfc.schemes import Tagset
 
 MAX_BIAS = 1e6

@@ -10,7 +10,7 @@ import numpy as np
 
 from _crfc.table import FILL, Table
 from crfc._arrays import Array
-from crfc.features.names import Names
+from crfc.features.packed_strings import Names
 
 
 @dataclass(frozen=True)

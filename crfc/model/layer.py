@@ -11,7 +11,7 @@ from _crfc.scores.decoding import Decoder
 from _crfc.scores.weights import Weights
 from crfc._arrays import Floats
 from crfc.errors import Error
-from crfc.model.rows import Rows
+from crfc.model.weights import Rows
 from crfc.schemes import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Constraints, Tagset
 
 MAX_LABELS = 4096

@@ -7,7 +7,7 @@ import numpy as np
 
 from _crfc.scores.weights import Weights
 from crfc._arrays import Array, Floats
-from crfc.model.rows import MAX_WEIGHT, Layout, Rows
+from crfc.model.weights import MAX_WEIGHT, Layout, Rows
 
 
 def column_mask(width: int) -> int:

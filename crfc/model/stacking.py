@@ -7,7 +7,7 @@ import numpy as np
 from crfc._arrays import Ids
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Curve, Model, Stacking
-from crfc.model.rows import Rows
+from crfc.model.weights import Rows
 
 
 def stacked(models: list[Model], stacking: Stacking | None) -> Model:

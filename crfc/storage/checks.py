@@ -7,10 +7,10 @@ import numpy as np
 from _crfc.scores.weights import SLACK
 from _crfc.table import SLOT, Table
 from crfc._arrays import Array, offsets_of
-from crfc.features.names import Names
+from crfc.features.packed_strings import Names
 from crfc.features.stored import require
 from crfc.model.quantised import QuantisedRows, cell_type, column_mask
-from crfc.model.rows import MAX_WEIGHT, Layout, Rows
+from crfc.model.weights import MAX_WEIGHT, Layout, Rows
 
 NARROW = ("|u1", "<u2", "<u4")
 

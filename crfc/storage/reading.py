@@ -12,7 +12,7 @@ from crfc.errors import ModelError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.context import Context
 from crfc.features.dictionary import Dictionary
-from crfc.features.extraction import Features, ReadyFeatures
+from crfc.features.extraction import DictFeatures, Features
 from crfc.features.forcing import Forcing
 from crfc.features.observations import Observations
 from crfc.features.pipeline import FeaturePipeline
@@ -137,7 +137,7 @@ class Reader:
 
     def features(self, entry: dict[str, Any]) -> Features:
         if entry["kind"] == "features":
-            return ReadyFeatures()
+            return DictFeatures()
         if entry["kind"] == "observations":
             return Observations()
         if entry["kind"] == "vectors":

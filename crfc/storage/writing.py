@@ -10,7 +10,7 @@ from crfc._arrays import Array
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
 from crfc.model.quantised import QuantisedRows
-from crfc.model.rows import Rows
+from crfc.model.weights import Rows
 from crfc.storage import container, version1
 from crfc.storage.checks import member
 

@@ -49,7 +49,7 @@ class Layers:
         for objective in objectives:
             number = next(numbers)
             scorer = (lambda newest: score(self.model(newest))) if score else None
-            place = number, len(self.assignment.recipes)
+            place = number, len(self.assignment.by_layer)
             monitor = Monitor(scorer, self.callback, self.search_tolerance, self.started, place)
             transfer = None
             if init and number < len(init.layers):
@@ -70,7 +70,7 @@ class Layers:
         assert run.best
         model, record = run.result()
         is_close = record.stop_reason != "interrupted" or run.best.gap < CLOSE * run.best.objective
-        self.is_close = is_close and len(self.models) + 1 == len(self.assignment.recipes)
+        self.is_close = is_close and len(self.models) + 1 == len(self.assignment.by_layer)
         self.records.append(record)
         self.weights.append(run.best.weights)
         self.models.append(model)
@@ -84,7 +84,7 @@ class Layers:
         model, records = self.model(), self.records
         history: list[Step] = [step for record in records for step in record.history]
         reasons = [record.stop_reason for record in records]
-        reasons += ["interrupted"] * (len(self.assignment.recipes) - len(records))
+        reasons += ["interrupted"] * (len(self.assignment.by_layer) - len(records))
         return model, replace(
             records[-1],
             objective=sum(record.objective for record in records),

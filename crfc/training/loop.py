@@ -10,7 +10,7 @@ import numpy as np
 from crfc._arrays import Floats
 from crfc.errors import Error
 from crfc.model.model import Model
-from crfc.model.rows import MAX_WEIGHT
+from crfc.model.weights import MAX_WEIGHT
 from crfc.training.objective.export import export
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.penalty import Penalty
@@ -129,7 +129,7 @@ class TrainingLoop:
             best_pass=self._best_step.passes,
             dev_score=self._best_step.dev_score,
             collision_rate=objective.data.collision_rate,
-            repaired_labels=objective.data.recipe.targets.repaired,
+            repaired_labels=objective.data.layer_data.targets.repaired,
             preset=model.preset,
             l1=self.l1,
             l2=self.l2,
@@ -143,7 +143,7 @@ class TrainingLoop:
         if not -limit <= weights.min() <= weights.max() <= limit:
             raise self._diverged("the weights have grown without bound")
         model = export(self.objective, weights)
-        temperature = self.objective.data.recipe.spec.temperature_at(self.l2)
+        temperature = self.objective.data.layer_data.spec.temperature_at(self.l2)
         if self.transfer:
             model, temperature = self.transfer.completed(model), self.transfer.temperature
         return replace(model, layers=(model.layers[0].at_temperature(temperature),))

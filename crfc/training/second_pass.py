@@ -19,7 +19,7 @@ from crfc.corpus.token_spans import Annotations
 from crfc.evaluation.predictions import located
 from crfc.evaluation.testset import blocks_of
 from crfc.features.extraction import collect_names
-from crfc.features.names import Names
+from crfc.features.packed_strings import Names
 from crfc.inference.engine import Inference
 from crfc.inference.readings import as_model_reads
 from crfc.inference.rescoring import SpanFeatures, sigmoid

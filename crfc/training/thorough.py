@@ -86,7 +86,7 @@ class ThoroughTraining:
 
     def _penalties(self) -> list[tuple[float, float]]:
         extraction = self.assignment.extraction
-        spec, is_given = extraction.recipe.spec, extraction.settings.l2 is not None
+        spec, is_given = extraction.layer_data.spec, extraction.settings.l2 is not None
         return [(spec.l1, spec.l2 * factor) for factor in ((1,) if is_given else L2_FACTORS)]
 
     def _folds(self) -> Offsets:
@@ -117,7 +117,7 @@ def check_thorough(assignment: LayerAssignment) -> None:
         "to a trainer whose scores are no probabilities": (
             not extraction.settings.traits.probabilistic
         ),
-        "to partly labelled data": any(each.targets.gold.choices for each in assignment.recipes),
+        "to partly labelled data": any(each.targets.gold.choices for each in assignment.by_layer),
     }
     for obstacle in filter(obstacles.__getitem__, obstacles):
         raise Error(f"thorough effort cannot apply {obstacle}")

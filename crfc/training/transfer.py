@@ -26,7 +26,7 @@ from crfc.features.extraction import NamedAttributes
 from crfc.model.adjusting import UNLEARNT
 from crfc.model.attributes import KnownAttributes
 from crfc.model.model import Model
-from crfc.model.rows import Layout, Moves, Rows
+from crfc.model.weights import Layout, Moves, Rows
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.parameters import Parameters
@@ -107,7 +107,7 @@ class Transfer:
         if not objective.settings.traits.probabilistic:
             return False
         penalty = Penalty(objective, data.l1, data.l2)
-        near = max(NEAR_OPTIMUM, 2 * (data.recipe.spec.tolerance or 0))  # a preset stops short
+        near = max(NEAR_OPTIMUM, 2 * (data.layer_data.spec.tolerance or 0))  # a preset stops short
         return relative_gap(objective, penalty, self._old_weights()) < near
 
     def _add_old_scores(self) -> None:
@@ -192,7 +192,7 @@ class Transfer:
         gets the bias of those that are spelt like it.
         """
         old, data = self.old, self.objective.data
-        names, ids, spellings = data.gold.names, data.gold.ids, data.recipe.targets.spellings
+        names, ids, spellings = data.gold.names, data.gold.ids, data.layer_data.targets.spellings
         has_weights = np.abs(old.transitions).max(axis=0) > 1e-6
         only_forced = (old.bias < UNLEARNT / 2) & ~has_weights
         given = old.bias - np.float32(UNLEARNT) * only_forced

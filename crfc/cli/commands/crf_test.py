@@ -23,7 +23,7 @@ from crfc.inference.chain import ranked_paths
 from crfc.inference.engine import Inference
 from crfc.model.layer import Layer
 from crfc.model.model import Model
-from crfc.model.rows import Rows
+from crfc.model.weights import Rows
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from crfc.cli import output
 from crfc.cli.arguments import data
 from crfc.cli.arguments.flags import add_flags
 from crfc.features.columns import ColumnFeatures
-from crfc.training.data.recipe import Recipe
+from crfc.training.data.layer_data import LayerData
 from crfc.training.settings import Settings
 
 
@@ -30,14 +30,14 @@ def run(options: argparse.Namespace) -> None:
     settings = Settings(
         bad_spans=options.bad_spans or "error", tokeniser=options.tokeniser, preset=options.preset
     )
-    recipe = Recipe.choose(corpus, options.template, settings, None)
-    features, gold, token = recipe.features, recipe.targets.gold, options.token
+    layer_data = LayerData.choose(corpus, options.template, settings, None)
+    features, gold, token = layer_data.features, layer_data.targets.gold, options.token
     if not isinstance(features, ColumnFeatures):
         raise DataError(f"{corpus.source} holds features already, so no template applies")
     if not 0 <= token < len(gold.ids):
         raise DataError(f"{corpus.source} has tokens 0 to {len(gold.ids) - 1}, not {token}")
     sequence = int(np.searchsorted(gold.offsets, token, "right")) - 1
-    rows = pack_rows(recipe.seen, features.needed, False).rows(sequence)
+    rows = pack_rows(layer_data.seen, features.needed, False).rows(sequence)
     position = token - gold.offsets[sequence]
     lines = [f"{' '.join(rows[position])}, labelled {gold.names[gold.ids[token]]}"]
     state, edge = features.collect([rows])

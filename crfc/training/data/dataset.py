@@ -21,8 +21,8 @@ from crfc.features.term_lists import TermLists
 from crfc.model.model import Model
 from crfc.representations.counting import Report
 from crfc.spans import Spans
+from crfc.training.data.layer_data import LayerData, TemplateChoice
 from crfc.training.data.profiles import with_profiles
-from crfc.training.data.recipe import Recipe, TemplateChoice
 from crfc.training.data.representations import Representations, token_marks
 from crfc.training.data.shared_weights import SharedWeights
 from crfc.training.settings import Settings
@@ -32,7 +32,7 @@ WEIGHT_RANGE = (1e-6, 1e6)
 
 @dataclass(frozen=True)
 class Dataset:
-    recipe: Recipe
+    layer_data: LayerData
     state: NamedAttributes
     edge: NamedAttributes
     weights: Floats  # of the sequences
@@ -41,29 +41,29 @@ class Dataset:
     min_count: int  # that remains to be applied
     collision_rate: float | None
     notes: list[str]
-    answers: Gold | None  # for profiles and representations
+    known_entities: Gold | None  # for profiles and representations
     shared_weights: tuple[SharedWeights, ...] = ()  # to fold into the model
     repeats: int = 1  # how often each sequence of the corpus is here
 
     @property
     def features(self) -> Features:
-        return self.recipe.features
+        return self.layer_data.features
 
     @property
     def l1(self) -> float:
-        return self.recipe.spec.l1
+        return self.layer_data.spec.l1
 
     @property
     def l2(self) -> float:
-        return self.recipe.spec.l2
+        return self.layer_data.spec.l2
 
     @property
     def pairs(self) -> str:
-        return self.recipe.spec.pairs
+        return self.layer_data.spec.pairs
 
     @property
     def gold(self) -> Labelling:
-        return self.recipe.targets.gold
+        return self.layer_data.targets.gold
 
     @property
     def lengths(self) -> Offsets:
@@ -94,15 +94,19 @@ class Extraction:
     ) -> None:
         self.corpus, self.settings, self.init = corpus, settings, init
         try:
-            self.recipe = recipe = Recipe.choose(corpus, template, settings, init, dictionaries)
-            self._state, self._edge = recipe.features.collect(recipe.seen)
+            self.layer_data = layer_data = LayerData.choose(
+                corpus, template, settings, init, dictionaries
+            )
+            self._state, self._edge = layer_data.features.collect(layer_data.seen)
         except InputError as error:
             advice = 'for lists of feature names, pass kind="features"'
             raise located(error, advice=advice if "columns" in error.args[0] else "") from None
         self._buckets = settings.buckets or (init.state.table.buckets if init else 0)
         self._representations = None
         if settings.unlabelled or settings.embeddings:
-            self._representations = Representations.learn(recipe, settings, self._buckets, report)
+            self._representations = Representations.learn(
+                layer_data, settings, self._buckets, report
+            )
 
     def dataset(self, weights: Floats) -> Dataset:
         """Of the first layer. `weights` has one number for each sequence of the corpus."""
@@ -121,16 +125,16 @@ class Extraction:
 
     def matched(self, weights: Floats) -> Dataset:
         """What all layers share: the template's attributes and the dictionaries' matches."""
-        recipe, weights = self.recipe, weights[self.recipe.origins]
-        pipeline, state, notes, gold = recipe.pipeline, self._state, list[str](), None
+        layer_data, weights = self.layer_data, weights[self.layer_data.origins]
+        pipeline, state, notes, gold = layer_data.pipeline, self._state, list[str](), None
         if pipeline.needed:
             gold, old = (
                 self._gold(weights),
-                self.init.pipeline if self.init else FeaturePipeline(recipe.features),
+                self.init.pipeline if self.init else FeaturePipeline(layer_data.features),
             )
-            pipeline, state, notes = pipeline.fit_attributes(state, gold, recipe.spec, old)
+            pipeline, state, notes = pipeline.fit_attributes(state, gold, layer_data.spec, old)
         return Dataset(
-            recipe=recipe,
+            layer_data=layer_data,
             state=state,
             edge=self._edge,
             weights=weights,
@@ -138,41 +142,41 @@ class Extraction:
             label_fields=self.corpus.label_fields,
             min_count=self.settings.min_count,
             collision_rate=None,
-            notes=[*recipe.notes, *notes],
-            answers=gold,
+            notes=[*layer_data.notes, *notes],
+            known_entities=gold,
         )
 
     def _gold(self, weights: Floats) -> Gold:
-        recipe = self.recipe
-        assert isinstance(recipe.inputs, Cells) and isinstance(recipe.seen, Cells)
-        columns = [each.targets for each in (recipe, *recipe.later)]
+        layer_data = self.layer_data
+        assert isinstance(layer_data.inputs, Cells) and isinstance(layer_data.seen, Cells)
+        columns = [each.targets for each in (layer_data, *layer_data.later)]
         offsets = columns[0].gold.offsets
         return Gold(
-            recipe.inputs,
-            recipe.seen,
-            offsets[np.searchsorted(recipe.origins, context_offsets(self.corpus))],
+            layer_data.inputs,
+            layer_data.seen,
+            offsets[np.searchsorted(layer_data.origins, context_offsets(self.corpus))],
             *Spans.united((each.entities, each.type_names) for each in columns),
             (weights > 0).repeat(np.diff(offsets)),
-            recipe.pipeline.anchor,
+            layer_data.pipeline.anchor,
         )
 
     def _with_profiles(self, data: Dataset) -> Dataset:
-        spec, features = data.recipe.spec, data.features
-        if not (data.answers and spec.mine and isinstance(features, ColumnFeatures)):
+        spec, features = data.layer_data.spec, data.features
+        if not (data.known_entities and spec.mine and isinstance(features, ColumnFeatures)):
             return data
         template = features.template.text.split("\n")
         lines = {line: template.count(line) for line in spec.profiled if line in template}
         if not lines or data.pairs == "seen" or self.settings.min_total:  # rows would become whole
             return data
         state, profiles = with_profiles(
-            data.state, data.answers, lines, data.gold.ids >= 0, data.min_count
+            data.state, data.known_entities, lines, data.gold.ids >= 0, data.min_count
         )
         return replace(data, state=state, shared_weights=(profiles,))
 
     def _with_representations(self, data: Dataset) -> Dataset:
-        if not (data.answers and (learnt := self._representations)):
+        if not (data.known_entities and (learnt := self._representations)):
             return data
-        marks = token_marks(data.answers, data.gold, bool(data.recipe.targets.scheme))
+        marks = token_marks(data.known_entities, data.gold, bool(data.layer_data.targets.scheme))
         state, shared = learnt.added_to(data.state, marks)
         return replace(
             data,

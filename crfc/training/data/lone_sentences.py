@@ -17,11 +17,13 @@ def with_lone_copies(data: Dataset) -> Dataset:
     Hiding the context from a share of the sequences would be quicker, but cost lone sentences up to
     a point of F1.
     """
-    gold, recipe = data.gold, data.recipe
+    gold, layer_data = data.gold, data.layer_data
     assert data.state.names
     is_context = data.state.names.start_with(PREFIX)
     offsets = offsets_of(np.tile(data.lengths, 2))
-    targets = replace(recipe.targets, gold=gold._replace(ids=np.tile(gold.ids, 2), offsets=offsets))
+    targets = replace(
+        layer_data.targets, gold=gold._replace(ids=np.tile(gold.ids, 2), offsets=offsets)
+    )
 
     def doubled(part: NamedAttributes, is_dropped: Flags) -> NamedAttributes:
         ids = np.where(is_dropped, -1, np.arange(len(part.keys))).astype(np.int32)
@@ -31,7 +33,7 @@ def with_lone_copies(data: Dataset) -> Dataset:
     edge = data.edge
     return replace(
         data,
-        recipe=replace(recipe, targets=targets),
+        layer_data=replace(layer_data, targets=targets),
         state=doubled(data.state, is_context),
         edge=edge
         if data.features.constant_edges

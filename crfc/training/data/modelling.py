@@ -8,7 +8,7 @@ from crfc.errors import Error, TemplateError
 from crfc.features.columns import ColumnFeatures
 from crfc.features.context import split
 from crfc.features.dictionary import MINED
-from crfc.features.extraction import Features, ReadyFeatures
+from crfc.features.extraction import DictFeatures, Features
 from crfc.features.presets import PRESETS, choose_preset, for_throughput, template_of
 from crfc.features.sources.constants import constant_of
 from crfc.features.spec import ModelSpec
@@ -16,7 +16,7 @@ from crfc.features.template import PRESET, Template
 from crfc.features.term_lists import TermLists, read_lists
 from crfc.features.vectors import VectorFeatures
 from crfc.model.model import MAX_LAYERS, Model
-from crfc.training.data.nesting import peel
+from crfc.training.data.nesting import assign_layers
 from crfc.training.data.targets import Targets
 from crfc.training.settings import Settings
 
@@ -43,7 +43,7 @@ def choose_features(
         if template is not None or preset:
             name = "preset" if preset else "template"
             raise Error(f"{name} cannot apply: the tokens are features or vectors already")
-        return with_vectors(inputs, ReadyFeatures()), ModelSpec(), None
+        return with_vectors(inputs, DictFeatures()), ModelSpec(), None
     cells, (default, depth) = tokens.cells, default_preset(columns, tokeniser)
     own, named, lines = None, None, None
     if isinstance(template, str) and template.lower() in PRESETS:
@@ -73,7 +73,9 @@ def default_preset(columns: list[Targets], tokeniser: str | None) -> tuple[Model
     """Also returns the most layers that the targets can fill."""
     main = next((targets for targets in columns if targets.scheme), columns[0])
     is_nested = main.left_out > NESTED_SHARE * len(main.entities.starts)
-    depth = len(peel(main.entities, "outer", MAX_LAYERS)) if main.left_out else len(columns)
+    depth = (
+        len(assign_layers(main.entities, "outer", MAX_LAYERS)) if main.left_out else len(columns)
+    )
     spec = choose_preset(tokeniser or "words", bool(main.scheme), main.has_outside, is_nested)
     return spec, depth
 

@@ -13,7 +13,7 @@ FIRST_CHOICE = {"outer": outermost, "inner": innermost}
 LEAST_SHARE = 0.005
 
 
-def peel(entities: Spans, first: str, most: int | None) -> list[Spans]:
+def assign_layers(entities: Spans, first: str, most: int | None) -> list[Spans]:
     """The entities of each layer. Each takes all that it can of what the earlier ones left."""
     layers: list[Spans] = []
     total, rest = len(entities.starts), entities

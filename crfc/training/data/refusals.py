@@ -15,9 +15,9 @@ from crfc.corpus.inputs import FeatureDicts, TokenCells
 from crfc.corpus.token_spans import Annotations, may_widen
 from crfc.corpus.tokens import Tokenised
 from crfc.errors import DataError
-from crfc.features.extraction import ReadyFeatures
+from crfc.features.extraction import DictFeatures
 from crfc.model.layer import MAX_LABELS
-from crfc.training.data.recipe import check_columns, read_targets, read_tokens
+from crfc.training.data.layer_data import check_columns, read_targets, read_tokens
 from crfc.training.data.targets import Targets, check_label_count
 from crfc.training.settings import Settings
 
@@ -60,7 +60,7 @@ class Refusals:
         try:
             typed, tokenised, tokeniser = read_tokens(block, self._settings, None)
             if isinstance(typed, FeatureDicts):
-                ReadyFeatures().collect(typed.sequences)
+                DictFeatures().collect(typed.sequences)
         except InputError as error:
             raise DataError(f"{place_of(block, error.args[1])}: {error.args[0]}") from None
         if tokenised and tokeniser and has_entities(block) and not needs_entities:

@@ -29,8 +29,8 @@ from crfc.representations.counting import PlainText, Report
 from crfc.representations.lexicon import FIRST_COLUMN, Lexicon, Spellings, coverage, first_of_each
 from crfc.representations.lines import NgramLine, ngram_lines
 from crfc.representations.similarity import Neighbourhood
+from crfc.training.data.layer_data import LayerData
 from crfc.training.data.profiles import marks_of
-from crfc.training.data.recipe import Recipe
 from crfc.training.data.shared_weights import SharedWeights
 from crfc.training.settings import Settings
 
@@ -80,12 +80,12 @@ class Representations:
 
     @classmethod
     def learn(
-        cls, recipe: Recipe, settings: Settings, buckets: int, report: Report
+        cls, layer_data: LayerData, settings: Settings, buckets: int, report: Report
     ) -> Representations:
-        limits, seen = usable_lines(recipe, settings, buckets), recipe.seen
+        limits, seen = usable_lines(layer_data, settings, buckets), layer_data.seen
         assert isinstance(seen, Cells)
         labelled, longest = NORMALISER.derive(seen), max(line.length for line, _ in limits)
-        found = lexicons_of(recipe, settings, labelled, longest, report)
+        found = lexicons_of(layer_data, settings, labelled, longest, report)
         neighbourhoods, links = list[Neighbourhood](), list[Link]()
         for lexicon in chain.from_iterable(found.values()):
             number, spellings = len(neighbourhoods), lexicon.spellings
@@ -135,15 +135,19 @@ def refusal(settings: Settings) -> str:
     return f"{'unlabelled' if settings.unlabelled else 'embeddings'} cannot apply"
 
 
-def usable_lines(recipe: Recipe, settings: Settings, buckets: int) -> list[tuple[NgramLine, int]]:
+def usable_lines(
+    layer_data: LayerData, settings: Settings, buckets: int
+) -> list[tuple[NgramLine, int]]:
     """Each with the most items that it takes."""
-    features, tokeniser = recipe.features, recipe.pipeline.tokeniser
+    features, tokeniser = layer_data.features, layer_data.pipeline.tokeniser
     if not (isinstance(features, ColumnFeatures) and features.needed and tokeniser):
         raise Error(f"{refusal(settings)}: it is for tokens or raw text, not features or vectors")
     if buckets:
         raise Error(f"{refusal(settings)} with buckets: each word needs a row of its own")
     limits = FOR_CHARACTERS if tokeniser.name == "characters" else FOR_WORDS
-    most = MOST_WEIGHTS // max(len(each.targets.gold.names) for each in (recipe, *recipe.later))
+    most = MOST_WEIGHTS // max(
+        len(each.targets.gold.names) for each in (layer_data, *layer_data.later)
+    )
     lines = [
         (line, min(limits[line.first, line.length], most))
         for line in ngram_lines(features.template)
@@ -158,17 +162,17 @@ def usable_lines(recipe: Recipe, settings: Settings, buckets: int) -> list[tuple
 
 
 def lexicons_of(
-    recipe: Recipe,
+    layer_data: LayerData,
     settings: Settings,
     labelled: Cells,
     longest: int,
     report: Report,
 ) -> dict[str, list[Lexicon]]:
     """By the option that they come from. Long numbers are hidden even if the template sees them."""
-    tokeniser = recipe.pipeline.tokeniser
-    assert tokeniser and isinstance(recipe.inputs, Cells)
-    own = recipe.pipeline.source(LongNumbers)
-    numbers = LongNumbers((0,), own.across_tokens if own else not are_codes(recipe.inputs))
+    tokeniser = layer_data.pipeline.tokeniser
+    assert tokeniser and isinstance(layer_data.inputs, Cells)
+    own = layer_data.pipeline.source(LongNumbers)
+    numbers = LongNumbers((0,), own.across_tokens if own else not are_codes(layer_data.inputs))
 
     def of_texts(texts: list[str]) -> Cells:
         return numbers.transform(tokeniser.split(texts).cells)

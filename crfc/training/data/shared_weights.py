@@ -12,7 +12,7 @@ from _crfc.scores.weights import SLACK
 from _crfc.training.folding import folded_rows
 from crfc._arrays import Array, Floats, Ids, Offsets
 from crfc.model.attributes import KnownAttributes
-from crfc.model.rows import LISTED_COST, Layout, Rows
+from crfc.model.weights import LISTED_COST, Layout, Rows
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class Targets:
             np.argmax(known_tagset(self.gold.names, self.scheme).roles == OUTSIDE)
         ]
 
-    def holding(self, spans: Spans) -> Self:
+    def with_spans(self, spans: Spans) -> Self:
         """With only these of the entities as gold, in labels that could spell any of them."""
         known = self.tagset
         if not (known and self.scheme and np.count_nonzero(known.roles == OUTSIDE) == 1):

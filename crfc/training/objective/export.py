@@ -9,7 +9,7 @@ from crfc._arrays import Floats
 from crfc.model.attributes import NO_ATTRIBUTES, KnownAttributes
 from crfc.model.layer import Layer
 from crfc.model.model import Model
-from crfc.model.rows import LISTED_COST, Layout, Rows
+from crfc.model.weights import LISTED_COST, Layout, Rows
 from crfc.training.objective.objective import Objective
 from crfc.training.objective.parameters import Parameters
 
@@ -26,12 +26,12 @@ def export(objective: Objective, weights: Floats) -> Model:
     else:
         edge_attributes, edge = unmerged(objective.edge.parameters, weights[objective.edge.span])
     bias = np.zeros(objective.labels, np.float32)
-    labels, recipe = data.gold.names, data.recipe
-    spellings = tuple(recipe.targets.spellings.get(label, label) for label in labels)
+    labels, layer_data = data.gold.names, data.layer_data
+    spellings = tuple(layer_data.targets.spellings.get(label, label) for label in labels)
     layer = Layer(
         labels,
         spellings,
-        recipe.targets.scheme,
+        layer_data.targets.scheme,
         0.0,
         objective.transitions(weights),
         bias,
@@ -39,14 +39,14 @@ def export(objective: Objective, weights: Floats) -> Model:
         edge,
     )
     if layer.decodes_spans:
-        layer = replace(layer, threshold=float(recipe.threshold))
+        layer = replace(layer, threshold=float(layer_data.threshold))
     return Model(
         data.pipeline,
         state_attributes,
         edge_attributes,
         (layer,),
         data.label_fields,
-        recipe.spec.name,
+        layer_data.spec.name,
     )
 
 

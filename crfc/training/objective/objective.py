@@ -21,7 +21,7 @@ from crfc._parallel import Threads
 from crfc.corpus.splits import shuffled
 from crfc.errors import DataError
 from crfc.model.layer import constraints_of, make_decoder
-from crfc.model.rows import Layout, Rows
+from crfc.model.weights import Layout, Rows
 from crfc.schemes import Constraints
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.memory import require_memory
@@ -107,7 +107,7 @@ class Objective:
         self.tokens, constant = len(tokens), data.features.constant_edges
 
         self._constraints = constraints_of(
-            data.gold.names, data.recipe.targets.scheme if data.recipe.constrain else None
+            data.gold.names, data.layer_data.targets.scheme if data.layer_data.constrain else None
         )
         self.pairs: str
         state, edge, self.pairs = (
@@ -147,7 +147,7 @@ class Objective:
         self._schedule = Schedule(batches, by_state, by_edge, (labels, width), measuring)
         self._examples = self._examples_of(self.batch, constant)
         if (
-            data.recipe.constrain
+            data.layer_data.constrain
             and data.gold.choices
             and not math.isfinite(self.loss(self.zeros()))
         ):
@@ -175,7 +175,7 @@ class Objective:
     def tolerance(self) -> float:
         """The user's, or else the preset's, or else the trainer's."""
         given, traits = self.settings.tolerance, self.settings.traits
-        preset = self.data.recipe.spec.tolerance if traits.takes_preset_tolerance else None
+        preset = self.data.layer_data.spec.tolerance if traits.takes_preset_tolerance else None
         return (preset or traits.tolerance) if given is None else given
 
     @property
@@ -203,8 +203,8 @@ class Objective:
             return None
         offsets = windows_of(data.gold.offsets, PIECE_TOKENS)
         weights = data.weights.repeat(-(-data.lengths // PIECE_TOKENS))
-        targets = replace(data.recipe.targets, gold=data.gold._replace(offsets=offsets))
-        data = replace(data, recipe=replace(data.recipe, targets=targets), weights=weights)
+        targets = replace(data.layer_data.targets, gold=data.gold._replace(offsets=offsets))
+        data = replace(data, layer_data=replace(data.layer_data, targets=targets), weights=weights)
         pieces = Objective(data, self.settings, self.threads, like=self)
         pieces.bias = self.bias
         return pieces if pieces.unit == self.unit else None

@@ -9,7 +9,7 @@ from _crfc.features.attributes import Attributes, take
 from _crfc.training import indexing
 from crfc._arrays import Array, Floats, Ids, Offsets
 from crfc.features.extraction import NamedAttributes
-from crfc.model.rows import Layout
+from crfc.model.weights import Layout
 from crfc.schemes import Constraints
 from crfc.training.data.dataset import Dataset
 from crfc.training.objective.scales import feature_scales

@@ -13,7 +13,7 @@ from crfc.corpus.inputs import FeatureDicts, RawTexts, TokenCells, Vectors, leng
 from crfc.corpus.token_spans import Annotations
 from crfc.corpus.tokens import Tokenised, choose_tokeniser, tokeniser_of
 from crfc.errors import DataError, Error
-from crfc.features.extraction import Features, ReadyFeatures
+from crfc.features.extraction import DictFeatures, Features
 from crfc.features.pipeline import FeaturePipeline, Sequences
 from crfc.features.presets import PRESETS
 from crfc.features.spec import SPAN_THRESHOLD, ModelSpec
@@ -33,7 +33,7 @@ from crfc.training.settings import DEFAULT_PIECE_SIZE, Settings
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LayerData:
     """What one layer learns from."""
 
     inputs: Sequences  # raw text is cut at breaks, and long texts into pieces
@@ -46,7 +46,7 @@ class Recipe:
     constrain: bool
     threshold: float
     layer_lines: str | None = None  # those of the template that read earlier layers
-    later: tuple[Recipe, ...] = ()  # for the other label columns
+    later: tuple[LayerData, ...] = ()  # for the other label columns
 
     @property
     def features(self) -> Features:
@@ -60,7 +60,7 @@ class Recipe:
         settings: Settings,
         init: Model | None,
         dictionaries: TermLists | None = None,
-    ) -> Recipe:
+    ) -> LayerData:
         """Raises InputError for a sequence that does not fit the others."""
         notes = list(corpus.notes)
         if corpus.written is not None and counts_columns(template, init, corpus.written):
@@ -129,7 +129,7 @@ def read_tokens(
     corpus: Corpus, settings: Settings, init: Model | None
 ) -> tuple[TokenCells | FeatureDicts | Vectors, Tokenised | None, Tokeniser | None]:
     """Raw text becomes rows of one token."""
-    takes_features = init is not None and isinstance(init.features, ReadyFeatures)
+    takes_features = init is not None and isinstance(init.features, DictFeatures)
     inputs = typed_inputs(corpus, "features" if takes_features else settings.kind)
     tokeniser = tokens.tokeniser_named(
         settings.tokeniser, init.pipeline.tokeniser if init else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from _crfc.features.names import gather
 from crfc._arrays import Array
-from crfc.features.names import Names
+from crfc.features.packed_strings import Names
 from crfc.features.stored import require
 from crfc.model.attributes import KnownAttributes
 from crfc.model.layer import MAX_LABELS
