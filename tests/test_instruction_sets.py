@@ -24,4 +24,5 @@ def test_the_numerical_tests_pass_on_the_others(isa):
 
 
 def test_an_unsupported_choice_is_refused():
-    assert "this machine runs only baseline" in run_with("mmx", "-c", "import crfc").stderr
+    result = run_with("mmx", "-c", "from crfc import Tagger")
+    assert "this machine runs only baseline" in result.stderr
