@@ -16,7 +16,7 @@ from crfc.inference.engine import Inference
 from crfc.pycrfsuite.log import Iteration, holdout_scores
 from crfc.tagger import Tagger
 from crfc.training.data.dataset import Extraction
-from crfc.training.data.recipe import TemplateChoice
+from crfc.training.data.layer_data import TemplateChoice
 from crfc.training.loop import Monitor, TrainingLoop
 from crfc.training.objective.penalty import Penalty
 from crfc.training.progress import Step

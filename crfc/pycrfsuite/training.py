@@ -21,7 +21,7 @@ from crfc.pycrfsuite.log import Iteration, TrainLogParser, describe
 from crfc.pycrfsuite.parameters import BadParameter, Parameters
 from crfc.pycrfsuite.tagging import Path
 from crfc.tagger import Tagger
-from crfc.training.data.recipe import TemplateChoice
+from crfc.training.data.layer_data import TemplateChoice
 
 
 class CRFSuiteError(DataError):

@@ -19,7 +19,7 @@ from crfc.pycrfsuite.log import Iteration, TrainLogParser
 from crfc.pycrfsuite.tagging import Path
 from crfc.sklearn.metrics import Labels, flat_accuracy_score
 from crfc.sklearn.utils import label_lists
-from crfc.training.data.recipe import TemplateChoice
+from crfc.training.data.layer_data import TemplateChoice
 
 # The estimator's name for each of the trainer's parameters.
 NAMES = {
