@@ -18,10 +18,10 @@ lazy from crfc.compaction import Compaction
 lazy from crfc.corpus.corpus import Corpus, Document
 lazy from crfc.evaluation.counts import Intervals, Score
 lazy from crfc.evaluation.mistakes import Mistake
-lazy from crfc.evaluation.scores import Evaluation, Familiarity
+lazy from crfc.evaluation.scores import Evaluation
 lazy from crfc.features.vectors import WithVectors
 lazy from crfc.formats.reading import read
-lazy from crfc.inference.explanation import Decision, Reason
+lazy from crfc.inference.explanation import Decision, Reason, SpanDecision
 lazy from crfc.spans import Entity
 lazy from crfc.tagger import Tagger
 lazy from crfc.training.gradient_check import GradientCheck
@@ -38,7 +38,6 @@ __all__ = [
     "Entity",
     "Error",
     "Evaluation",
-    "Familiarity",
     "GradientCheck",
     "Interrupted",
     "Intervals",
@@ -46,6 +45,7 @@ __all__ = [
     "ModelError",
     "Reason",
     "Score",
+    "SpanDecision",
     "Step",
     "Tagger",
     "TemplateError",

@@ -19,6 +19,7 @@ from crfc.training.loop import Callback
 
 def train_and_save(
     options: argparse.Namespace,
+    corpus: Corpus,
     dev: Corpus | None,
     train: Callable[[Callback | None], Tagger | Tuning],
 ) -> int:
@@ -30,10 +31,10 @@ def train_and_save(
                 requests.hold()
         except KeyboardInterrupt as interrupted:
             if isinstance(interrupted, Interrupted):
-                finish(options, interrupted.tagger, unused_name(options.output), dev)
+                finish(options, interrupted.tagger, unused_name(options.output), corpus, dev)
             output.note("crfc: interrupted")
             return requests.status
-        finish(options, result, options.output, dev)
+        finish(options, result, options.output, corpus, dev)
         return 0
 
 
@@ -47,7 +48,11 @@ def unused_name(path: str) -> str:
 
 
 def finish(
-    options: argparse.Namespace, result: Tagger | Tuning, path: str, dev: Corpus | None
+    options: argparse.Namespace,
+    result: Tagger | Tuning,
+    path: str,
+    corpus: Corpus,
+    dev: Corpus | None,
 ) -> None:
     tagger = result.tagger if isinstance(result, Tuning) else result
     more: dict[str, Any] = {}
@@ -60,7 +65,8 @@ def finish(
     run = tagger.training
     assert run
     for note in run.notes:
-        output.note(note)
+        if note not in corpus.notes:  # those were shown when it was read
+            output.note(note)
     if options.json:
         more |= {"compaction": asdict(compaction)} if compaction else {}
         output.show_json({"model": path, **more, **asdict(run)})

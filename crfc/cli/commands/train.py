@@ -34,4 +34,6 @@ def run(options: argparse.Namespace) -> int:
     corpus, dev = read_sets(options, model_of(init).label_fields if init else None)
     given = shared_arguments(options)
     given |= {"dev": dev, "init": init, "threads": options.threads}
-    return train_and_save(options, dev, lambda show: crfc.train(corpus, callback=show, **given))
+    return train_and_save(
+        options, corpus, dev, lambda show: crfc.train(corpus, callback=show, **given)
+    )

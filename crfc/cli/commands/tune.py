@@ -37,4 +37,6 @@ def run(options: argparse.Namespace) -> int:
     corpus, dev = read_sets(options)
     given = shared_arguments(options)
     given |= {"dev": dev, "folds": options.folds, "threads": options.threads}
-    return train_and_save(options, dev, lambda show: crfc.tune(corpus, callback=show, **given))
+    return train_and_save(
+        options, corpus, dev, lambda show: crfc.tune(corpus, callback=show, **given)
+    )

@@ -79,7 +79,7 @@ class LayerData:
                     f"{len(Template.parse(lines, '').state)} template lines read beyond the data's "
                     "columns, so they see earlier layers, and only later layers use them"
                 )
-        notes += unnamed_labels(inputs, columns[0])
+        notes += unnamed_labels(inputs, corpus.written, columns[0])
         spec = resolve(spec, settings, dictionaries, features, init)
         if settings.piece_size and not tokenised:
             raise Error("piece_size cannot apply: it is for raw text")
@@ -204,14 +204,15 @@ def check_columns(count: int, init: Model | None) -> None:
             )
 
 
-def unnamed_labels(inputs: Sequences, targets: Targets) -> list[str]:
+def unnamed_labels(inputs: Sequences, written: Cells | None, targets: Targets) -> list[str]:
     """It may be meant as an input, such as a dictionary's matches, so this is no error."""
     if isinstance(inputs, Cells) and inputs.columns > 1 and targets.scheme:
         tagset = Tagset.parse(inputs.distinct(inputs.columns - 1)[0][:MAX_LABELS])
         if tagset and {*targets.type_names} <= {*tagset.type_names}:
+            last = (written or inputs).columns - 1
             return [
-                f"column {inputs.columns - 1} is read as input, though it has labels like those "
-                "to be learnt; to learn it too, name each label column, as in --label-column 1,2"
+                f"column {last} is read as input, though it has labels like those to be learnt; "
+                f"to learn it too, name each label column, as in --label-column {last},{last + 1}"
             ]
     return []
 
