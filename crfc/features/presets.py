@@ -100,7 +100,12 @@ PRESETS: frozendict[str, ModelSpec] = frozendict(
         preset("nested-character-ner", CHARACTERS + MORE_PAIRS, 0.05, 3, 0.22, WIDE_CORE),
         preset("nested-word-ner", WORDS + MORE_PHRASES, 0.1, 3, SPAN_THRESHOLD, WORD),
         preset("segmentation", CHARACTERS + MORE_PAIRS, 0.05, 0.3, 0),
-        preset("pos", WORDS + MORE_CONTEXT, 0.07, 0.15, 0),
+        # Tags of rare words still gain from a later stop, together with weights for unseen pairs.
+        replace(
+            preset("pos", WORDS + MORE_CONTEXT, 0.07, 0.15, 0),
+            tolerance=0.01,
+            all_pairs_limit=50_000_000,
+        ),
     )
 )
 

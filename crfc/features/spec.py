@@ -17,6 +17,7 @@ class ModelSpec:
     l2: float = 1
     tolerance: float | None = None  # for L-BFGS, if a model short of the optimum is as good
     pairs: str = "all"
+    all_pairs_limit: int = 0  # up to this many weights, "auto" means all pairs
     bioes: bool = False  # whether entities are learnt as BIOES labels, under that scheme's rules
     threshold: float | None = None  # for decoding by span probability; None: only if given spans
     hides_numbers: bool = False  # whether the template sees only the shape of a long number

@@ -138,6 +138,8 @@ def whole_rows(state: Parameters, data: Dataset) -> int:
     hide which those are, and a short row is smaller whole than listed.
     """
     rows, width = state.layout.rows, state.layout.width
+    if rows * width <= data.layer_data.spec.all_pairs_limit:
+        return rows
     least = 0 if data.gold.choices or width <= SHORT_ROW else FREQUENT * data.repeats
     frequent = np.count_nonzero(state.occurrences >= least)
     most = rows if width <= SHORT_ROW else MOST_WHOLE_WEIGHTS // width
