@@ -66,7 +66,8 @@ def test_only_presets_switch_to_seen_pairs(monkeypatch):
     assert crfc.train(DATA).training.pairs == "all"
     monkeypatch.setattr(parameters, "FEW_WEIGHTS", 100)
     monkeypatch.setattr(parameters, "SHORT_ROW", 2)
-    assert crfc.train(DATA).training.pairs == "auto"
+    assert crfc.train(DATA, preset="word-ner").training.pairs == "auto"
+    assert crfc.train(DATA, preset="pos").training.pairs == "all"
     assert crfc.train(DATA, template=TEMPLATE).training.pairs == "all"
 
 

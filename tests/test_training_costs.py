@@ -28,7 +28,9 @@ def test_all_attributes_that_always_occur_together_share_a_row():
 
 def test_a_preset_stops_short_of_the_optimum_unless_given_a_tolerance():
     data = toy_data(60)
-    quick, exact = (crfc.train(data, **more).training for more in ({}, {"tolerance": 1e-3}))
+    quick, exact = (
+        crfc.train(data, preset="word-ner", tolerance=each).training for each in (None, 1e-3)
+    )
     assert quick.evaluations < 0.7 * exact.evaluations
     assert exact.objective < quick.objective < 1.1 * exact.objective
 
