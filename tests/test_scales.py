@@ -1,12 +1,13 @@
 """Features and sequence weights of any allowed size train as well as ordinary ones."""
 
+import importlib
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 
 import crfc
 from crfc import pycrfsuite
-from crfc.sklearn import CRF
 from support import Reference, toy_data
 
 DATA, TEST = toy_data(40, words=15), toy_data(200, words=15, seed=5)
@@ -159,7 +160,9 @@ def test_large_values_in_vectors_and_through_other_interfaces():
     assert (
         crfc.evaluate(crfc.train(matrices(sequences), labels), matrices(held), answers).f1 > wanted
     )
-    assert CRF().fit(sequences, labels).score(held, answers) > wanted
+    pytest.importorskip("sklearn")
+    estimator = importlib.import_module("crfc.sklearn").CRF
+    assert estimator().fit(sequences, labels).score(held, answers) > wanted
     trainer = pycrfsuite.Trainer(verbose=False)
     for example in zip(sequences, labels, strict=True):
         trainer.append(*example)
